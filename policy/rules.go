@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const codeApprovalPending = "approval_pending"
+
+// Rule narrows what the switches and lists allow. Every condition that is set must hold.
+type Rule struct {
+	Name    string
+	Agents  []string
+	Domains *Domains
+	// Paths is matched against the decoded, cleaned URL path.
+	Paths   *regexp.Regexp
+	Actions []Action
+	Roles   []string
+	// Element is searched for in the element's name.
+	Element *regexp.Regexp
+	// Effect is Allow, Ask or Deny.
+	Effect Verdict
+}
+
+type fit int
+
+const (
+	misses fit = iota
+	fits
+	mayFit // it turns on a fact that is not known
+)
+
+func (p *Policy) checkRules(c Call) Decision {
+	var strictest *Rule
+	for _, act := range c.Acts {
+		for _, list := range p.Rules {
+			rule := firstMatch(list, c, act)
+			if rule == nil || rule.Effect == Allow {
+				continue
+			}
+			if rule.Effect == Deny {
+				return Decision{
+					Verdict: Deny, Code: "rule_denied", Rule: rule.Name,
+					Reason: fmt.Sprintf("rule %s does not let you %s here", rule.Name, act.Action),
+					Hint:   rule.hint(act), Remedy: "Change that rule in policy.rules.",
+				}
+			}
+			if strictest == nil {
+				strictest = rule
+			}
+		}
+	}
+	if strictest == nil {
+		return Decision{Verdict: Allow}
+	}
+	return Decision{
+		Verdict: Ask, Code: codeApprovalPending, Rule: strictest.Name,
+		Reason: fmt.Sprintf("rule %s needs a person's approval", strictest.Name),
+	}
+}
+
+// firstMatch lets doubt count against the call: a rule that may fit applies,
+// unless it would allow.
+func firstMatch(list []Rule, c Call, act Act) *Rule {
+	for i := range list {
+		switch fit := list[i].fit(c.Agent, act); {
+		case fit == mayFit && c.Early:
+			return nil
+		case fit == fits, fit == mayFit && list[i].Effect != Allow:
+			return &list[i]
+		}
+	}
+	return nil
+}
+
+func (r *Rule) fit(agent string, act Act) fit {
+	if len(r.Agents) > 0 && !slices.Contains(r.Agents, agent) || !r.covers(act.Action) {
+		return misses
+	}
+	result := fits
+	if r.namesSite() {
+		if act.Site == nil {
+			result = mayFit
+		} else if !r.fitsSite(*act.Site) {
+			return misses
+		}
+	}
+	if r.namesElement() {
+		if act.Element == nil {
+			result = mayFit
+		} else if !r.fitsElement(*act.Element) {
+			return misses
+		}
+	}
+	return result
+}
+
+func (r *Rule) namesSite() bool    { return !r.Domains.empty() || r.Paths != nil }
+func (r *Rule) namesElement() bool { return len(r.Roles) > 0 || r.Element != nil }
+
+func (r *Rule) covers(action Action) bool {
+	if len(r.Actions) > 0 {
+		return slices.Contains(r.Actions, action)
+	}
+	return !r.namesElement() || slices.Contains(onElements, action)
+}
+
+func (r *Rule) fitsSite(t Target) bool {
+	return (r.Domains.empty() || r.Domains.Match(t)) && (r.Paths == nil || r.Paths.MatchString(t.cleanPath()))
+}
+
+func (r *Rule) fitsElement(e Element) bool {
+	sameRole := func(role string) bool { return strings.EqualFold(role, e.Role) }
+	return (len(r.Roles) == 0 || slices.ContainsFunc(r.Roles, sameRole)) &&
+		(r.Element == nil || r.Element.MatchString(asRead(e.Name)))
+}
+
+// asRead gives a name as a person reads it: no soft hyphens or zero-width
+// marks, and one plain space between words.
+func asRead(name string) string {
+	visible := strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, name)
+	return strings.Join(strings.Fields(visible), " ")
+}
+
+func (r *Rule) hint(act Act) string {
+	if r.namesElement() && act.Element == nil {
+		return "The rule guards certain controls and the gate cannot tell which one this would reach. Take a snapshot and act on the control by its number."
+	}
+	return "Do not try another way. Go on without it, or ask the operator."
+}
