@@ -1,0 +1,155 @@
+package pinchtab
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pinchgate/pinchgate/policy"
+)
+
+// Bits of an action's modifiers field.
+const (
+	Alt     = 1
+	Control = 2
+	Meta    = 4
+	Shift   = 8
+)
+
+// kinds are PinchTab's 21 input kinds. A kind that is not here is refused.
+var kinds = map[string]struct {
+	action policy.Action
+	// aimless kinds go to whatever has the focus or lies under the pointer, whatever they name.
+	aimless bool
+}{
+	"click": {action: policy.Click}, "dblclick": {action: policy.Click},
+	"check": {action: policy.Click}, "uncheck": {action: policy.Click},
+	"mouse-down": {action: policy.Click}, "mouse-up": {action: policy.Click},
+	"drag": {action: policy.Click, aimless: true},
+
+	"type": {action: policy.Type}, "fill": {action: policy.Type}, "press": {action: policy.Type},
+	"keyboard-type": {action: policy.Type, aimless: true}, "keyboard-inserttext": {action: policy.Type, aimless: true},
+	"keydown": {action: policy.Type, aimless: true}, "keyup": {action: policy.Type, aimless: true},
+
+	"select": {action: policy.Select},
+	"hover":  {action: policy.Hover}, "focus": {action: policy.Hover}, "mouse-move": {action: policy.Hover},
+	"scroll": {action: policy.Scroll}, "scrollintoview": {action: policy.Scroll}, "mouse-wheel": {action: policy.Scroll},
+}
+
+// Kind is an action's kind, or "" for any other call.
+func (c *Call) Kind() string { return c.Args.Text("kind") }
+
+// Activates reports whether the call is a click or one of its kin.
+func (c *Call) Activates() bool { return kinds[c.Kind()].action == policy.Click }
+
+// Enters reports whether the call puts a value into a form.
+func (c *Call) Enters() bool {
+	action := kinds[c.Kind()].action
+	return action == policy.Type || action == policy.Select
+}
+
+func (c *Call) checkAction() error {
+	if _, known := kinds[c.Kind()]; !known {
+		return badRequest("unknown action kind %.40q", c.Kind()).
+			WithHint("The kinds are " + strings.Join(slices.Sorted(maps.Keys(kinds)), ", ") + ".")
+	}
+	if c.Args.Number("nodeId") != 0 && c.Selector() != "" {
+		return badRequest("the action names its target twice").WithHint("Send nodeId alone, or leave it out.")
+	}
+	return nil
+}
+
+func (c *Call) usesClipboard() bool {
+	if c.Kind() == "mouse-down" || c.Kind() == "mouse-up" {
+		return fold(strings.TrimSpace(c.Args.Text("button"))) == "middle" // pastes the selection on Linux
+	}
+	if kinds[c.Kind()].action != policy.Type {
+		return false
+	}
+	modifiers := int(c.Args.Number("modifiers"))
+	switch fold(c.Args.Text("key")) {
+	case "c", "v", "x":
+		return modifiers&(Control|Meta) != 0
+	case "insert":
+		return modifiers&(Control|Meta|Shift) != 0
+	case "delete":
+		return modifiers&Shift != 0
+	case "copy", "cut", "paste":
+		return true
+	}
+	return c.Kind() != "keyboard-type" && strings.ContainsAny(c.keystrokes(), clipboardKeys)
+}
+
+// clipboardKeys are the runes that PinchTab's key library sends as the Copy, Cut and Paste keys.
+const clipboardKeys = "\u0402\u0404\u0408"
+
+// keystrokes is what the call sends as key events, with Enter and Tab as the
+// characters that stand for them in text. A key that PinchTab does not know is typed.
+func (c *Call) keystrokes() string {
+	switch c.Kind() {
+	case "type", "keyboard-type":
+		return c.Args.Text("text")
+	case "keyboard-inserttext":
+		return strings.Repeat("\n", strings.Count(c.Args.Text("text"), "\n"))
+	case "press", "keydown", "keyup":
+		key := c.Args.Text("key")
+		if stands, named := namedKeys[fold(key)]; named {
+			return stands
+		}
+		return key
+	}
+	return ""
+}
+
+var namedKeys = map[string]string{"enter": "\n", "return": "\n", "numpadenter": "\n", "space": " ", "spacebar": " "}
+
+func (c *Call) inputActs(scene Scene) []policy.Act {
+	kind, target := kinds[c.Kind()], scene.Element
+	if kind.aimless || c.Args.Has("x") || c.Args.Has("y") || c.Args.On("hasXY") {
+		target, scene.Field = nil, false
+	}
+	// A click on a cell or a picture lands on whatever control lies there.
+	if target != nil && !IsControl(target.Role) {
+		target = nil
+	}
+	acts := []policy.Act{{Action: kind.action, Element: target}}
+	click := func(e *policy.Element) { acts = append(acts, policy.Act{Action: policy.Click, Element: e}) }
+
+	keys := c.keystrokes()
+	_, afterTab, tabbed := strings.Cut(keys, "\t")
+	if tabbed && afterTab != "" {
+		target, scene.Field = nil, false
+		acts = append(acts, policy.Act{Action: policy.Type})
+	}
+	pressable := target != nil && (target.Role == "button" || target.Role == "link")
+	switch {
+	case keys != "" && int(c.Args.Number("modifiers"))&Alt != 0:
+		click(nil) // an access key
+	case strings.ContainsAny(keys, "\r\n") && (!pressable || len(keys) > 1):
+		click(nil) // Enter in a form presses its default button
+	case strings.ContainsAny(keys, "\r\n"), strings.Contains(keys, " ") && !scene.Field:
+		click(target)
+	}
+	if c.Args.On("dismissBanners") || fold(strings.TrimSpace(c.Args.Text("dialogAction"))) == "accept" {
+		click(nil)
+	}
+	for i, act := range slices.Clone(acts) {
+		acts[i].Site = scene.Page
+		if scene.Frame != nil {
+			act.Site = scene.Frame
+			acts = append(acts, act)
+		}
+	}
+	return acts
+}
+
+// MayPressSpace reports whether the call's effect turns on its target being a text field.
+func (c *Call) MayPressSpace() bool { return strings.Contains(c.keystrokes(), " ") }
+
+var controlRoles = []string{
+	"button", "link", "textbox", "searchbox", "combobox", "listbox", "option", "checkbox", "radio", "switch",
+	"slider", "spinbutton", "menuitem", "menuitemcheckbox", "menuitemradio", "tab", "treeitem",
+}
+
+// IsControl reports whether an accessibility role is one that takes input.
+func IsControl(role string) bool { return slices.Contains(controlRoles, role) }

@@ -1,0 +1,291 @@
+package pinchtab
+
+import "github.com/pinchgate/pinchgate/policy"
+
+// The operations that get more than the common treatment.
+const (
+	OpNavigate       = "navigate"
+	OpBack           = "back"
+	OpForward        = "forward"
+	OpReload         = "reload"
+	OpTab            = "tab"
+	OpTabOpen        = "tab.open"
+	OpClose          = "close"
+	OpAction         = "action"
+	OpActions        = "actions"
+	OpMacro          = "macro"
+	OpDialog         = "dialog"
+	OpWait           = "wait"
+	OpEvaluate       = "evaluate"
+	OpSnapshot       = "snapshot"
+	OpScreenshot     = "screenshot"
+	OpCapture        = "capture"
+	OpAnnotate       = "annotate"
+	OpPDF            = "pdf"
+	OpFind           = "find"
+	OpValue          = "value"
+	OpFrameSet       = "frame.set"
+	OpUpload         = "upload"
+	OpDownload       = "download"
+	OpHeaders        = "emulation.headers"
+	OpFingerprint    = "fingerprint.rotate"
+	OpSolve          = "solve"
+	OpCrawl          = "crawl"
+	OpHandoff        = "handoff"
+	OpHandoffStatus  = "handoff.status"
+	OpResume         = "resume"
+	OpNetwork        = "network.list"
+	OpNetworkDetail  = "network.detail"
+	OpNetworkStream  = "network.stream"
+	OpNetworkExport  = "network.export"
+	OpNetworkRecord  = "network.export.stream"
+	OpNetworkClear   = "network.clear"
+	OpRecordStart    = "record.start"
+	OpRecordStop     = "record.stop"
+	OpRecordStatus   = "record.status"
+	OpClipboardRead  = "clipboard.read"
+	OpClipboardWrite = "clipboard.write"
+	OpTabs           = "tabs"
+	OpTabList        = "tabs.list"
+	OpHealth         = "health"
+	OpMetrics        = "metrics"
+	OpInstances      = "instances"
+	OpInstance       = "instance"
+	OpLogs           = "logs"
+	OpManage         = "manage"
+	OpSessionNew     = "session.new"
+	OpSessions       = "session.list"
+	OpSession        = "session"
+	OpSessionRevoke  = "session.revoke"
+)
+
+const (
+	read  = OnPage | TabInQuery | alsoByTab
+	drive = OnPage | TabInBody | alsoByTab | Changes
+	// leave takes a tab away from its page, so it is open on a forbidden one.
+	leave = alsoByTab | Changes
+
+	state = policy.AllowStorage | policy.AllowCookies
+
+	element        = "ref selector"
+	inspected      = element + " frameId"
+	navigateFields = "url newTab waitTitle timeout waitFor waitSelector dismissBanners browser"
+	actionBasics   = "kind ref selector text key value nodeId x y hasXY button deltaX deltaY dismissBanners autoSwitch dialogAction dialogText browser"
+	actionFields   = actionBasics + " mode frameW frameH modifiers scrollX scrollY dragX dragY waitNav fast humanize owner"
+	pdfFields      = "output path raw landscape scale paperWidth paperHeight marginTop marginBottom marginLeft marginRight pageRanges " +
+		"preferCSSPageSize displayHeaderFooter headerTemplate footerTemplate generateTaggedPDF generateDocumentOutline"
+	networkFilter    = "filter method status type limit bufferSize"
+	screencastFields = "quality maxWidth everyNthFrame fps"
+	solveFields      = "solver maxAttempts timeout"
+	auditFields      = "urls sitemapUrl seaportalResults seaportalFile enrichAll options concurrency sampleSize"
+	scrapeFields     = "url browser maxPages maxPerPattern includePatterns excludePatterns concurrency enrichAll noBrowser timeoutSeconds preview only"
+	startFields      = "port securityPolicy browser fallbackTargets"
+	profileFields    = "name description useWhen"
+)
+
+// pageRows work on one tab.
+var pageRows = []row{
+	{route: "POST /navigate", op: OpNavigate, traits: leave | TabInBody, action: policy.Navigate, body: navigateFields + " blockImages blockMedia blockAds"},
+	{route: "GET /navigate", op: OpNavigate, traits: Changes | TabInQuery, action: policy.Navigate, query: navigateFields},
+	{route: "POST /back", op: OpBack, traits: leave | TabInQuery, query: "dismissBanners"},
+	{route: "POST /forward", op: OpForward, traits: leave | TabInQuery, query: "dismissBanners"},
+	{route: "POST /reload", op: OpReload, traits: read | Changes, action: policy.Navigate, query: "dismissBanners"},
+	{route: "POST /tab", op: OpTab, traits: Changes | TabInBody, body: "action url"},
+	{route: "POST /close", op: OpClose, traits: leave | TabInBody},
+	{route: "POST /lock", op: "lock", traits: leave | TabInBody, body: "owner timeoutSec"},
+	{route: "POST /unlock", op: "unlock", traits: leave | TabInBody, body: "owner"},
+	{route: "POST /tabs/{tab}/handoff", op: OpHandoff, traits: Changes, body: "reason timeoutMs"},
+	{route: "GET /tabs/{tab}/handoff", op: OpHandoffStatus},
+	{route: "POST /tabs/{tab}/resume", op: OpResume, traits: Changes, needs: policy.AllowResume, body: "status resolvedData"},
+
+	{route: "GET /snapshot", op: OpSnapshot, traits: read, action: policy.Read, query: "filter format diff depth maxTokens noAnimations selector output path"},
+	{route: "GET /screenshot", op: OpScreenshot, traits: read | Bulk, action: policy.Screenshot, query: "format quality raw scale selector annotate beyondViewport noAnimations output"},
+	{route: "GET /capture", op: OpCapture, traits: read | Bulk, action: policy.Screenshot, query: "format quality scale selector filter depth wait withBounds requirePair beyondViewport noAnimations output"},
+	{route: "GET /pdf", op: OpPDF, traits: read | Bulk, action: policy.Screenshot, query: pdfFields},
+	{route: "POST /pdf", op: OpPDF, traits: read | Bulk | bodyAsQuery, action: policy.Screenshot, query: pdfFields},
+	{route: "GET /annotate", op: OpAnnotate, traits: read | Changes, action: policy.Read, query: "clear selector"},
+	{route: "GET /frame", op: "frame", traits: read, action: policy.Read},
+	{route: "POST /frame", op: OpFrameSet, traits: drive, action: policy.Read, body: "target"},
+	{route: "GET /text", op: "text", traits: read, action: policy.Read, query: inspected + " mode format maxChars"},
+	{route: "GET /title", op: "title", traits: read, action: policy.Read, query: inspected},
+	{route: "GET /url", op: "url", traits: read, action: policy.Read, query: inspected},
+	{route: "GET /html", op: "html", traits: read, action: policy.Read, query: inspected + " maxChars"},
+	{route: "GET /styles", op: "styles", traits: read, action: policy.Read, query: inspected + " prop"},
+	{route: "GET /value", op: OpValue, traits: read, action: policy.Read, query: element},
+	{route: "GET /attr", op: "attr", traits: read, action: policy.Read, query: element + " name"},
+	{route: "GET /count", op: "count", traits: read, action: policy.Read, query: "selector"},
+	{route: "GET /box", op: "box", traits: read, action: policy.Read, query: element},
+	{route: "GET /visible", op: "visible", traits: read, action: policy.Read, query: element},
+	{route: "GET /enabled", op: "enabled", traits: read, action: policy.Read, query: element},
+	{route: "GET /checked", op: "checked", traits: read, action: policy.Read, query: element},
+	{route: "GET /timing", op: "timing", traits: read, action: policy.Read},
+	{route: "GET /a11y/audit", op: "a11y.audit", traits: read, action: policy.Read},
+	{route: "GET /tabs/{tab}/state", op: "tab.state", traits: OnPage, action: policy.Read},
+	{route: "GET /tabs/{tab}/metrics", op: "tab.metrics", traits: OnPage, action: policy.Read},
+	{route: "POST /find", op: OpFind, traits: drive &^ Changes, action: policy.Read, body: "query threshold topK lexicalWeight embeddingWeight explain"},
+	{route: "POST /wait", op: OpWait, traits: drive &^ Changes, action: policy.Read, body: "selector state text notText url load fn ms timeout idleFor"},
+	{route: "GET /console", op: "console", traits: OnPage | TabInQuery, action: policy.Read, query: "limit"},
+	{route: "GET /errors", op: "errors", traits: OnPage | TabInQuery, action: policy.Read, query: "limit"},
+	{route: "POST /console/clear", op: "console.clear", traits: Changes | TabInQuery},
+	{route: "POST /errors/clear", op: "errors.clear", traits: Changes | TabInQuery},
+
+	{route: "POST /action", op: OpAction, traits: drive, body: actionFields},
+	{route: "GET /action", op: OpAction, traits: OnPage | Changes | TabInQuery, query: actionBasics + " timeout"},
+	{route: "POST /actions", op: OpActions, traits: drive, body: "actions stopOnError owner"},
+	{route: "POST /macro", op: OpMacro, traits: drive &^ alsoByTab, body: "steps stopOnError stepTimeout owner"},
+	{route: "POST /dialog", op: OpDialog, traits: drive, body: "action text"},
+	{route: "POST /evaluate", op: OpEvaluate, traits: drive, needs: policy.AllowEvaluate, action: policy.Evaluate, body: "expression awaitPromise"},
+	{route: "POST /upload", op: OpUpload, traits: read | Changes, needs: policy.AllowUploads, action: policy.Upload, body: "selector files paths"},
+	{route: "POST /solve", op: OpSolve, traits: drive, needs: policy.AllowSolve, action: policy.Solve, body: solveFields},
+	{route: "POST /solve/{id}", op: OpSolve, traits: drive, needs: policy.AllowSolve, action: policy.Solve, body: solveFields},
+
+	{route: "POST /emulation/viewport", op: "emulation.viewport", traits: drive, action: policy.Emulate, body: "width height deviceScaleFactor mobile"},
+	{route: "POST /emulation/geolocation", op: "emulation.geolocation", traits: drive, action: policy.Emulate, body: "latitude longitude accuracy"},
+	{route: "POST /emulation/offline", op: "emulation.offline", traits: drive, action: policy.Emulate, body: "offline latency downloadThroughput uploadThroughput"},
+	{route: "POST /emulation/media", op: "emulation.media", traits: drive, action: policy.Emulate, body: "feature value"},
+	{route: "POST /emulation/headers", op: OpHeaders, traits: drive, action: policy.Emulate, body: "headers"},
+	{route: "POST /emulation/credentials", op: "emulation.credentials", traits: drive, needs: policy.AllowCookies, action: policy.Emulate, body: "username password"},
+	{route: "POST /fingerprint/rotate", op: OpFingerprint, traits: drive &^ alsoByTab, action: policy.Emulate, body: "os browser screen language timezone webgl canvas fonts audio"},
+
+	{route: "GET /cookies", op: "cookies.get", traits: read, needs: policy.AllowCookies, action: policy.Read, query: "url name"},
+	{route: "POST /cookies", op: "cookies.set", traits: drive, needs: policy.AllowCookies, action: policy.Store, body: "url cookies"},
+	{route: "GET /storage", op: "storage.get", traits: read, needs: policy.AllowStorage, action: policy.Read, query: "type key"},
+	{route: "POST /storage", op: "storage.set", traits: drive, needs: policy.AllowStorage, action: policy.Store, body: "type key value"},
+	{route: "DELETE /storage", op: "storage.clear", traits: drive, needs: policy.AllowStorage, action: policy.Store, body: "type key"},
+	{route: "GET /state", op: "state.get", traits: read &^ alsoByTab, needs: state, action: policy.Read},
+	{route: "POST /state/save", op: "state.save", traits: drive &^ alsoByTab, needs: state, action: policy.Read, body: "name encrypt"},
+	{route: "POST /state/load", op: "state.load", traits: drive &^ alsoByTab, needs: state, action: policy.Store, body: "name"},
+
+	{route: "GET /network", op: OpNetwork, traits: read, action: policy.Read, query: networkFilter + " broken"},
+	{route: "GET /network/{id}", op: OpNetworkDetail, traits: read, action: policy.Read, query: "body bodyMode waitRetained timeoutMs"},
+	{route: "GET /network/export", op: OpNetworkExport, traits: read, action: policy.Read, query: networkFilter + " format body redact output path"},
+	{route: "GET /network/stream", op: OpNetworkStream, traits: read | Events, needs: policy.AllowNetworkSecrets, action: policy.Read, query: networkFilter},
+	{route: "GET /network/export/stream", op: OpNetworkRecord, traits: read | Events | Changes, needs: policy.AllowFileWrites, action: policy.Read, query: networkFilter + " format body redact path"},
+	{route: "POST /network/clear", op: OpNetworkClear, traits: Changes | TabInQuery},
+	{route: "GET /network/route", op: "intercept.list", traits: read, needs: policy.AllowNetworkIntercept, action: policy.Read},
+	{route: "POST /network/route", op: "intercept.add", traits: read | Changes, needs: policy.AllowNetworkIntercept, action: policy.Intercept, body: "pattern action body contentType status resourceType method"},
+	{route: "DELETE /network/route", op: "intercept.remove", traits: read | Changes | bodyAsQuery, needs: policy.AllowNetworkIntercept, action: policy.Intercept, query: "pattern"},
+
+	{route: "GET /screencast", op: "screencast", traits: OnPage | TabInQuery | Socket, needs: policy.AllowScreencast, action: policy.Screenshot, query: screencastFields},
+	{route: "POST /record/start", op: OpRecordStart, traits: drive &^ alsoByTab, needs: policy.AllowScreencast, action: policy.Screenshot, body: "format fps quality scale"},
+
+	{route: "POST /instances/{instance}/tab", op: OpTab, traits: Changes | TabInBody, body: "action url"},
+	{route: "POST /instances/{instance}/close", op: OpClose, traits: Changes | TabInBody},
+	{route: "POST /instances/{instance}/cookies", op: "cookies.set", traits: drive &^ alsoByTab, needs: policy.AllowCookies, action: policy.Store, body: "url cookies"},
+	{route: "GET /instances/{instance}/screencast", op: "screencast", traits: OnPage | TabInQuery | Socket, needs: policy.AllowScreencast, action: policy.Screenshot, query: screencastFields},
+	{route: "GET /instances/{instance}/proxy/screencast", op: "screencast", traits: OnPage | TabInQuery | Socket, needs: policy.AllowScreencast, action: policy.Screenshot, query: screencastFields},
+}
+
+// browserRows work on one browser as a whole.
+var browserRows = []row{
+	{route: "GET /tabs", op: OpTabs, traits: OnBrowser},
+	{route: "GET /screencast/tabs", op: OpTabList, traits: OnBrowser, needs: policy.AllowScreencast},
+	{route: "POST /record/stop", op: OpRecordStop, traits: OnBrowser | Changes, needs: policy.AllowScreencast, body: "discard"},
+	{route: "GET /record/status", op: OpRecordStatus, traits: OnBrowser, needs: policy.AllowScreencast},
+	{route: "GET /download", op: OpDownload, traits: OnBrowser | alsoByTab | Changes | Bulk, needs: policy.AllowDownloads, action: policy.Download, query: "url raw output path"},
+	{route: "DELETE /cookies", op: "cookies.clear", traits: OnBrowser | alsoByTab | Changes, needs: policy.AllowCookies, action: policy.Store},
+	{route: "GET /state/list", op: "state.list", traits: OnBrowser, needs: state},
+	{route: "GET /state/show", op: "state.show", traits: OnBrowser, needs: state, query: "name"},
+	{route: "DELETE /state", op: "state.delete", traits: OnBrowser | Changes, needs: state, query: "name"},
+	{route: "POST /state/clean", op: "state.clean", traits: OnBrowser | Changes, needs: state, body: "olderThanHours"},
+	{route: "GET /clipboard/read", op: OpClipboardRead, traits: OnBrowser, needs: policy.AllowClipboard},
+	{route: "GET /clipboard/paste", op: OpClipboardRead, traits: OnBrowser, needs: policy.AllowClipboard},
+	{route: "POST /clipboard/write", op: OpClipboardWrite, traits: OnBrowser | Changes, needs: policy.AllowClipboard, body: "text"},
+	{route: "POST /clipboard/copy", op: OpClipboardWrite, traits: OnBrowser | Changes, needs: policy.AllowClipboard, body: "text"},
+	{route: "POST /audit/page", op: OpCrawl, traits: OnBrowser | Changes | Slow, needs: policy.AllowCrawl, action: policy.Navigate, body: "url options"},
+	{route: "POST /audit", op: OpCrawl, traits: OnBrowser | Changes | Slow, needs: policy.AllowCrawl, action: policy.Navigate, body: auditFields},
+	{route: "POST /scrape", op: OpCrawl, traits: OnBrowser | Changes | Slow, needs: policy.AllowCrawl, action: policy.Navigate, body: scrapeFields},
+	{route: "GET /solvers", op: "solve.config", traits: OnBrowser, needs: policy.AllowSolve},
+	{route: "GET /config/autosolver", op: "solve.config", traits: OnBrowser, needs: policy.AllowSolve},
+	{route: "GET /stealth/status", op: "stealth.status", traits: OnBrowser},
+	{route: "GET /cache/status", op: "cache.status", traits: OnBrowser},
+	{route: "POST /cache/clear", op: "cache.clear", traits: OnBrowser | Changes, needs: policy.AllowAdmin},
+}
+
+// serverRows work on PinchTab itself.
+var serverRows = []row{
+	{route: "GET /health", op: OpHealth},
+	{route: "GET /metrics", op: OpMetrics},
+	{route: "GET /openapi.json", op: "help"},
+	{route: "GET /help", op: "help"},
+	{route: "GET /health/background", op: "admin", needs: policy.AllowAdmin},
+
+	{route: "POST /sessions", op: OpSessionNew, traits: Changes, body: "agentId label"},
+	{route: "GET /sessions", op: OpSessions},
+	{route: "GET /sessions/{id}", op: OpSession},
+	{route: "POST /sessions/{id}/revoke", op: OpSessionRevoke, traits: Changes},
+
+	{route: "GET /instances", op: OpInstances},
+	{route: "GET /instances/{instance}", op: OpInstance},
+	{route: "GET /instances/tabs", op: OpTabList, query: "fresh"},
+	{route: "GET /instances/{instance}/tabs", op: OpTabList, query: "fresh"},
+	{route: "POST /instances/{instance}/tabs/open", op: OpTabOpen, traits: Changes, body: "url"},
+	{route: "POST /instances/{instance}/audit", op: OpCrawl, traits: Changes | Slow, needs: policy.AllowCrawl, action: policy.Navigate, body: auditFields},
+	{route: "POST /instances/{instance}/scrape", op: OpCrawl, traits: Changes | Slow, needs: policy.AllowCrawl, action: policy.Navigate, body: scrapeFields},
+
+	{route: "GET /always-on/status", op: OpManage, needs: policy.AllowManage},
+	{route: "GET /autorestart/status", op: OpManage, needs: policy.AllowManage},
+	{route: "GET /instances/metrics", op: OpManage, needs: policy.AllowManage},
+	{route: "GET /instances/{instance}/cache/status", op: OpManage, needs: policy.AllowManage},
+	{route: "GET /instances/{instance}/logs", op: OpLogs, needs: policy.AllowManage},
+	{route: "GET /instances/{instance}/logs/stream", op: OpLogs, traits: Events, needs: policy.AllowManage},
+	{route: "POST /instances/start", op: OpManage, traits: Changes, needs: policy.AllowManage, body: startFields + " profileId mode"},
+	{route: "POST /instances/launch", op: OpManage, traits: Changes, needs: policy.AllowManage, body: startFields + " profileId mode name"},
+	{route: "POST /instances/{instance}/start", op: OpManage, traits: Changes, needs: policy.AllowManage},
+	{route: "POST /instances/{instance}/restart", op: OpManage, traits: Changes, needs: policy.AllowManage},
+	{route: "POST /instances/{instance}/stop", op: OpManage, traits: Changes, needs: policy.AllowManage},
+	{route: "GET /profiles", op: OpManage, needs: policy.AllowManage, query: "all"},
+	{route: "GET /profiles/{id}", op: OpManage, needs: policy.AllowManage},
+	{route: "GET /profiles/{id}/instance", op: OpManage, needs: policy.AllowManage},
+	{route: "GET /profiles/{id}/logs", op: OpLogs, needs: policy.AllowManage, query: "limit"},
+	{route: "GET /profiles/{id}/analytics", op: OpLogs, needs: policy.AllowManage},
+	{route: "POST /profiles", op: OpManage, traits: Changes, needs: policy.AllowManage, body: profileFields},
+	{route: "POST /profiles/create", op: OpManage, traits: Changes, needs: policy.AllowManage, body: profileFields},
+	{route: "PATCH /profiles/meta", op: OpManage, traits: Changes, needs: policy.AllowManage, body: profileFields},
+	{route: "PATCH /profiles/{id}", op: OpManage, traits: Changes, needs: policy.AllowManage, body: profileFields},
+	{route: "DELETE /profiles/{id}", op: OpManage, traits: Changes, needs: policy.AllowManage},
+	{route: "POST /profiles/{id}/reset", op: OpManage, traits: Changes, needs: policy.AllowManage},
+	{route: "POST /profiles/{id}/start", op: OpManage, traits: Changes, needs: policy.AllowManage, body: startFields + " headless"},
+	{route: "POST /profiles/{id}/stop", op: OpManage, traits: Changes, needs: policy.AllowManage},
+	// An import copies a profile's cookies from any folder of the user's.
+	{route: "POST /profiles/import", op: OpManage, traits: Changes, needs: policy.AllowManage | policy.AllowCookies, body: profileFields + " sourcePath"},
+
+	{route: "GET /api/config", op: "admin", needs: policy.AllowAdmin},
+	{route: "POST /shutdown", op: "admin", traits: Changes, needs: policy.AllowAdmin},
+	{route: "POST /ensure-browser", op: "admin", traits: Changes, needs: policy.AllowAdmin},
+	{route: "POST /ensure-chrome", op: "admin", traits: Changes, needs: policy.AllowAdmin},
+	{route: "POST /browser/restart", op: "admin", traits: Changes, needs: policy.AllowAdmin},
+	{route: "POST /instances/{instance}/cache/clear", op: "cache.clear", traits: Changes, needs: policy.AllowAdmin},
+	{route: "POST /instances/attach", op: "attach", traits: Changes, needs: policy.AllowAdmin, body: "cdpUrl name provider browser"},
+	{route: "POST /instances/attach-bridge", op: "attach", traits: Changes, needs: policy.AllowAdmin, body: "baseUrl name token browser"},
+
+	// A server registers these, but no instance serves them.
+	{route: "POST /handoff", op: OpHandoff, traits: Never},
+	{route: "GET /handoff", op: OpHandoffStatus, traits: Never},
+	{route: "POST /resume", op: OpResume, traits: Never},
+
+	{route: "PUT /api/config", op: "admin", traits: Never},
+
+	// A task would run later, beyond the gate.
+	{route: "POST /tasks", op: "tasks", traits: Never},
+	{route: "POST /tasks/batch", op: "tasks", traits: Never},
+	{route: "POST /tasks/{id}/cancel", op: "tasks", traits: Never},
+	{route: "GET /tasks", op: "tasks", traits: Never},
+	{route: "GET /tasks/{id}", op: "tasks", traits: Never},
+	{route: "GET /scheduler/stats", op: "tasks", traits: Never},
+
+	{route: "GET /", op: "dashboard", traits: Never},
+	{route: "GET /login", op: "dashboard", traits: Never},
+	{route: "GET /dashboard", op: "dashboard", traits: Never},
+	{route: "GET /dashboard/*", op: "dashboard", traits: Never},
+	{route: "GET /api/activity", op: "dashboard", traits: Never},
+	{route: "GET /api/metrics", op: "dashboard", traits: Never},
+	{route: "GET /api/events", op: "dashboard", traits: Never},
+	{route: "GET /api/agents", op: "dashboard", traits: Never},
+	{route: "GET /api/agents/{id}", op: "dashboard", traits: Never},
+	{route: "GET /api/agents/{id}/events", op: "dashboard", traits: Never},
+	{route: "POST /api/agents/{id}/events", op: "dashboard", traits: Never},
+	{route: "POST /api/auth/login", op: "dashboard", traits: Never},
+	{route: "POST /api/auth/logout", op: "dashboard", traits: Never},
+	{route: "POST /api/auth/elevate", op: "dashboard", traits: Never},
+}
