@@ -1,0 +1,185 @@
+//go:build !windows
+
+package rig
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// instancePorts leaves room for a few instances, each of which also takes a port for Chromium.
+const instancePorts = 12
+
+// Real is a real PinchTab.
+type Real struct {
+	URL        string
+	Token      string
+	ConfigPath string
+	Home       string
+
+	t       testing.TB
+	binary  string
+	config  Config
+	bridge  bool
+	stopped bool
+	family  *family
+}
+
+// PinchTab starts the program that PINCHTAB_BIN names, or skips the test if that is unset.
+func PinchTab(t testing.TB, opts ...Option) *Real {
+	t.Helper()
+	binary := os.Getenv("PINCHTAB_BIN")
+	if binary == "" {
+		t.Skip("set PINCHTAB_BIN to a pinchtab binary to run this test against the real thing")
+	}
+	Lock(t)
+
+	// Not t.TempDir: Chromium puts a socket under here, and a socket's path must be short.
+	home, err := os.MkdirTemp("", "rig")
+	check(t, err)
+	r := &Real{Home: home, t: t, binary: binary}
+	t.Cleanup(func() {
+		r.Stop()
+		if t.Failed() {
+			t.Logf("PinchTab's output:\n%s", r.Output())
+		}
+		check(t, os.RemoveAll(home))
+	})
+	r.configure(opts)
+	if !r.stopped {
+		r.Start()
+	}
+	return r
+}
+
+func (r *Real) configure(opts []Option) {
+	r.t.Helper()
+	dir := filepath.Join(r.Home, ".pinchtab")
+	port := freePorts(r.t, 1+instancePorts)
+	c := &r.config
+	c.ConfigVersion = "0.8.0"
+	c.Server.Bind, c.Server.Port, c.Server.Token, c.Server.StateDir = "127.0.0.1", strconv.Itoa(port), rand.Text(), dir
+	c.Browser.Binary = Browser(r.t)
+	c.InstanceDefaults.Mode = "headless"
+	c.Security = openSecurity()
+	// Away from the usual place, so that another PinchTab's shutdown spares this browser: see Stop.
+	c.Profiles.BaseDir, c.Profiles.DefaultProfile = filepath.Join(r.Home, "profiles"), "default"
+	c.MultiInstance.Strategy = "always-on"
+	c.MultiInstance.InstancePortStart, c.MultiInstance.InstancePortEnd = port+1, port+instancePorts
+	for _, opt := range opts {
+		opt(r)
+	}
+
+	r.URL, r.Token, r.ConfigPath = "http://127.0.0.1:"+c.Server.Port, c.Server.Token, filepath.Join(dir, "config.json")
+	data, err := json.MarshalIndent(c, "", "  ")
+	check(r.t, err)
+	check(r.t, os.MkdirAll(dir, 0o700))
+	check(r.t, os.WriteFile(r.ConfigPath, data, 0o600))
+}
+
+// Client calls PinchTab directly.
+func (r *Real) Client() Client { return Client{Base: r.URL, Token: r.Token} }
+
+// Output is what PinchTab has printed, over all its starts.
+func (r *Real) Output() string { return readLog(r.t, r.logPath()) }
+
+func (r *Real) logPath() string { return filepath.Join(r.Home, "pinchtab.log") }
+
+// Start starts PinchTab and waits until it answers and, if its strategy starts a browser, until that runs.
+func (r *Real) Start() {
+	r.t.Helper()
+	r.Launch()
+	r.family.await("PinchTab", r.ready, r.Output)
+}
+
+// Launch is Start without the wait, for tests of the boot window.
+func (r *Real) Launch() {
+	r.t.Helper()
+	r.Stop()
+	command := "server"
+	if r.bridge {
+		command = "bridge"
+	}
+	cmd := exec.Command(r.binary, command)
+	cmd.Dir = r.Home
+	cmd.Env = append(privateEnv(r.Home), "PINCHTAB_CONFIG="+r.ConfigPath, "TMPDIR="+r.Home)
+	r.family = startFamily(r.t, cmd, r.logPath())
+}
+
+func (r *Real) ready() bool {
+	health, ok := r.Client().probe("/health")
+	strategy := r.config.MultiInstance.Strategy
+	if r.bridge || strategy != "always-on" && strategy != "simple-autorestart" {
+		return ok
+	}
+	return ok && health.Field("defaultInstance.status") == "running"
+}
+
+// Stop kills PinchTab and every process it started. It does not ask politely: a server that shuts down by itself
+// kills every process on the machine that names a PinchTab profile directory, a developer's own browser included.
+func (r *Real) Stop() {
+	r.t.Helper()
+	if r.family == nil {
+		return
+	}
+	r.family.kill()
+	r.family = nil
+}
+
+// KillInstance kills the server's instance processes, as a crash would.
+func (r *Real) KillInstance() {
+	r.t.Helper()
+	r.killEach("instance", func(p process) bool { return p.parent == r.family.root.Pid && !isBrowser(p) })
+}
+
+// KillBrowser kills Chromium under every instance, as a crash would.
+func (r *Real) KillBrowser() {
+	r.t.Helper()
+	r.killEach("browser", isBrowser)
+}
+
+func isBrowser(p process) bool { return strings.Contains(p.args, "--user-data-dir=") }
+
+// killEach chooses among PinchTab's own descendants only.
+func (r *Real) killEach(what string, chosen func(process) bool) {
+	r.t.Helper()
+	if r.family == nil {
+		r.t.Fatal("PinchTab is not running")
+	}
+	killed := false
+	for _, p := range r.family.members() {
+		if chosen(p) && syscall.Kill(p.pid, syscall.SIGKILL) == nil {
+			killed = true
+		}
+	}
+	if !killed {
+		r.t.Fatalf("PinchTab has no %s to kill", what)
+	}
+}
+
+// StartProfile starts an instance on the named profile, which it creates if need be, and waits until that runs.
+func (r *Real) StartProfile(name string) (instanceID string) {
+	r.t.Helper()
+	client := r.Client()
+	if client.Get(r.t, "/profiles/"+name).Status == http.StatusNotFound {
+		client.Post(r.t, "/profiles", fmt.Sprintf(`{"name":%q}`, name))
+	}
+	started := client.Post(r.t, "/instances/start", fmt.Sprintf(`{"profileId":%q,"mode":"headless"}`, name))
+	if instanceID = started.Field("id"); instanceID == "" {
+		r.t.Fatalf("start profile %s: %d %s", name, started.Status, started.Body)
+	}
+	r.family.await("profile "+name, func() bool {
+		instance, _ := client.probe("/instances/" + instanceID)
+		return instance.Field("status") == "running"
+	}, r.Output)
+	return instanceID
+}
