@@ -73,14 +73,25 @@ func endOrphans(ctx context.Context, run runID) error { return (&family{run: run
 // on SIGTERM it kills the browsers of every PinchTab that this user runs.
 func (f *family) end(ctx context.Context) error {
 	defer f.dismissKeeper()
+	f.freezePinchTab()
 	_ = f.signalUntilGone(ctx, browserGrace, syscall.SIGINT, isBrowser) // one that stays is killed next
 	return f.signalUntilGone(ctx, killWait, syscall.SIGKILL, func(process) bool { return true })
 }
 
-// isBrowser is true of Chrome's main process only.
-func isBrowser(p process) bool {
-	return strings.Contains(p.args, userDataFlag) && !strings.Contains(p.args, "--type=")
+// freezePinchTab keeps an instance from killing its browser as soon as that
+// hangs up, which is before the cookies are written.
+func (f *family) freezePinchTab() {
+	members, _ := f.members() // the kill that follows reports a failure
+	for _, p := range members {
+		if !isBrowser(p) && !isBrowserChild(p) {
+			_ = syscall.Kill(p.pid, syscall.SIGSTOP)
+		}
+	}
 }
+
+func isBrowser(p process) bool { return strings.Contains(p.args, userDataFlag) && !isBrowserChild(p) }
+
+func isBrowserChild(p process) bool { return strings.Contains(p.args, "--type=") }
 
 func (f *family) signalUntilGone(ctx context.Context, limit time.Duration, sig syscall.Signal, chosen func(process) bool) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)

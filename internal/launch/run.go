@@ -39,9 +39,10 @@ func (p *PinchTab) Run(ctx context.Context) (err error) {
 		s, cause := p.start(log)
 		if cause == nil {
 			cause = s.wait(ctx)
-			if err := errors.Join(s.stop(cleanUp), p.dropTemporaryProfiles()); err != nil {
+			if err := s.stop(cleanUp); err != nil {
 				return err
 			}
+			p.tidy(s.run)
 		} else if first {
 			return cause
 		}
@@ -106,20 +107,25 @@ func (s *server) stop(ctx context.Context) error {
 		return err
 	}
 	<-s.exited // within WaitDelay, now that the process is gone
-	return os.RemoveAll(s.run.tempDir())
+	return nil
 }
 
-// dropTemporaryProfiles removes the profiles of instances started without
-// one, which PinchTab does only when it stops such an instance itself.
-func (p *PinchTab) dropTemporaryProfiles() error {
+// tidy removes what PinchTab would have, had it stopped by itself.
+func (p *PinchTab) tidy(run runID) {
+	errs := []error{os.RemoveAll(run.tempDir())}
 	entries, _ := os.ReadDir(p.path("profiles")) // there may be none yet
-	var errs []error
 	for _, entry := range entries {
+		profile := filepath.Join(p.path("profiles"), entry.Name())
 		if temporary, _ := filepath.Match("instance-[0-9]*-*", entry.Name()); temporary {
-			errs = append(errs, os.RemoveAll(filepath.Join(p.path("profiles"), entry.Name())))
+			errs = append(errs, os.RemoveAll(profile))
+		} else if entry.IsDir() {
+			// While the process in this file is unreaped, PinchTab quietly uses an empty profile instead.
+			errs = append(errs, os.RemoveAll(filepath.Join(profile, "pinchtab.pid")))
 		}
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		p.opts.Log("some of PinchTab's temporary files are left: " + err.Error())
+	}
 }
 
 // sleep reports whether the whole time passed.

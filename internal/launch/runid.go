@@ -48,9 +48,14 @@ func (p *PinchTab) endLastRun(ctx context.Context) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("read PinchTab's last start: %w", err)
 	}
-	if last := runID(data); last.valid() {
-		return last.abandon(ctx)
+	last := runID(data)
+	if !last.valid() {
+		return nil
 	}
+	if err := endOrphans(ctx, last); err != nil {
+		return err
+	}
+	p.tidy(last)
 	return nil
 }
 
@@ -61,12 +66,5 @@ func runKeeper(run runID) error {
 		return fmt.Errorf("%s holds no run ID", keeperVar)
 	}
 	_, _ = io.Copy(io.Discard, os.Stdin)
-	return run.abandon(context.Background())
-}
-
-func (r runID) abandon(ctx context.Context) error {
-	if err := endOrphans(ctx, r); err != nil {
-		return err
-	}
-	return os.RemoveAll(r.tempDir())
+	return errors.Join(endOrphans(context.Background(), run), os.RemoveAll(run.tempDir()))
 }
