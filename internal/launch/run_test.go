@@ -1,0 +1,143 @@
+//go:build linux
+
+package launch
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// stubborn starts what is hardest to end: processes that ignore SIGTERM, one
+// with no environment and no parent, and one in a session of its own.
+const stubborn = `trap '' TERM INT
+(env -i sleep 601 &)
+setsid sleep 602 &
+exec sleep 603`
+
+func awaitStubborn(t *testing.T, run func() runID) (members []process) {
+	t.Helper()
+	await(t, "all three processes run", func() bool {
+		members = membersOf(t, run())
+		return len(members) == 3 && !slices.ContainsFunc(members, func(p process) bool { return !strings.HasPrefix(p.args, "sleep") })
+	})
+	return members
+}
+
+func TestRun_KeepsTheGatesSecretsFromPinchTab(t *testing.T) {
+	opts := standIn(t, `env; cat "$HOME/.pinchtab/bin/managed"; exec sleep 600`)
+	write(t, filepath.Join(os.Getenv("HOME"), ".pinchtab", "bin", "managed"), "found the npm package's program")
+	for _, name := range []string{"SHOP_PASSWORD", "PINCHGATE_ADMIN_TOKEN", "PINCHTAB_TOKEN", "HTTPS_PROXY", "DISPLAY"} {
+		t.Setenv(name, "hunter2")
+	}
+	p := prepare(t, opts)
+	run(t, p)
+	await(t, "the stand-in has spoken", func() bool { return strings.Contains(read(p.LogPath), "found the npm") })
+	if env := read(p.LogPath); strings.Contains(env, "hunter2") || !strings.Contains(env, "HOME="+p.path("home")+"\n") {
+		t.Errorf("the environment is:\n%s", env)
+	}
+}
+
+func TestRun_EndsEveryProcessAfterACrashAndAtTheEnd(t *testing.T) {
+	opts := standIn(t, stubborn)
+	logged := make(chan string, 10)
+	opts.Log = func(msg string) { logged <- msg }
+	p := prepare(t, opts)
+	current := func() runID { return lastRun(t, p) }
+	stop := run(t, p)
+
+	first := awaitStubborn(t, current)
+	server := first[slices.IndexFunc(first, func(p process) bool { return strings.Contains(p.args, "603") })]
+	must(t, syscall.Kill(server.pid, syscall.SIGKILL))
+	if msg := <-logged; !strings.Contains(msg, "signal: killed") || len(alive(t, first)) > 0 {
+		t.Errorf("logged %q with these left: %v", msg, alive(t, first))
+	}
+
+	second := awaitStubborn(t, current)
+	stop()
+	if _, err := os.Stat(current().tempDir()); err == nil || len(alive(t, second)) > 0 {
+		t.Errorf("left behind: %v; the temporary folder: %v", alive(t, second), err)
+	}
+	prepare(t, opts) // the folder is free again
+}
+
+func TestRun_WaitsLongerAfterEachQuickExit(t *testing.T) {
+	opts := standIn(t, "exit 3")
+	logged := make(chan string, 10)
+	opts.Log = func(msg string) { logged <- msg }
+	run(t, prepare(t, opts))
+	for _, delay := range []string{"500ms", "1s"} {
+		if msg := <-logged; !strings.Contains(msg, "(exit status 3); starting it again in "+delay) {
+			t.Errorf("logged %q, want a delay of %s", msg, delay)
+		}
+	}
+}
+
+func TestRun_FailsIfPinchTabCannotBeStarted(t *testing.T) {
+	p := prepare(t, standIn(t, ""))
+	must(t, os.Remove(p.opts.Binary))
+	if err := p.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "start PinchTab") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRun_AKilledGatesKeeperEndsItsProcesses(t *testing.T) {
+	gate := startGate(t, standIn(t, stubborn))
+	members := awaitStubborn(t, func() runID { return gate.run(t) })
+	must(t, gate.Process.Kill())
+	await(t, "every process is gone", func() bool { return len(alive(t, members)) == 0 })
+}
+
+func TestRun_TheNextStartEndsWhatWasLeftAndNothingElse(t *testing.T) {
+	opts := standIn(t, stubborn)
+	gate := startGate(t, opts)
+	left := awaitStubborn(t, func() runID { return gate.run(t) })
+	must(t, syscall.Kill(keeperOf(t, gate.run(t)), syscall.SIGKILL))
+	must(t, gate.Process.Kill())
+	_ = gate.Wait()
+	if len(alive(t, left)) != len(left) {
+		t.Fatal("nothing was left to end")
+	}
+	bystander := exec.CommandContext(t.Context(), "sleep", "603")
+	bystander.Env = []string{runID(strings.Repeat("A", 26)).mark()}
+	bystander.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	must(t, bystander.Start())
+	t.Cleanup(func() { _ = bystander.Wait() })
+
+	run(t, prepare(t, opts))
+	await(t, "the leftovers are gone", func() bool { return len(alive(t, left)) == 0 })
+	if len(alive(t, []process{{pid: bystander.Process.Pid}})) == 0 {
+		t.Error("another run's process was ended")
+	}
+}
+
+func keeperOf(t *testing.T, run runID) int {
+	t.Helper()
+	all, err := processes(fmt.Sprintf("%s=%s", keeperVar, run))
+	must(t, err)
+	i := slices.IndexFunc(all, func(p process) bool { return p.marked })
+	if i < 0 {
+		t.Fatal("no keeper")
+	}
+	return all[i].pid
+}
+
+func TestRunBrowser_StartsNoBrowserOnAProfileItCannotSetUp(t *testing.T) {
+	self, err := os.Executable()
+	must(t, err)
+	good, bad := t.TempDir(), t.TempDir()
+	write(t, filepath.Join(bad, "Default"), "a file where a folder must be")
+	for dir, starts := range map[string]bool{good: true, bad: false} {
+		cmd := exec.CommandContext(t.Context(), self, userDataFlag+dir)
+		cmd.Env = []string{browserSettings{Binary: "/bin/echo", Flags: []string{"--started"}}.variable()}
+		out, err := cmd.CombinedOutput()
+		if (err == nil) != starts || strings.Contains(string(out), "--started") != starts {
+			t.Errorf("want a start: %t; got %q, %v", starts, out, err)
+		}
+	}
+}
