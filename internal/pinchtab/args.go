@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Arg is one field of a request.
@@ -68,6 +69,11 @@ func (a *Args) Remove(name string) string {
 	text := (*a)[i].Text
 	*a = slices.Delete(*a, i, i+1)
 	return text
+}
+
+// Sort puts the fields in the order of their names.
+func (a Args) Sort() {
+	slices.SortFunc(a, func(x, y Arg) int { return strings.Compare(x.Name, y.Name) })
 }
 
 func (a *Args) put(arg Arg) {

@@ -153,3 +153,6 @@ var controlRoles = []string{
 
 // IsControl reports whether an accessibility role is one that takes input.
 func IsControl(role string) bool { return slices.Contains(controlRoles, role) }
+
+// ControlRoles lists the roles for which IsControl holds.
+func ControlRoles() []string { return slices.Clone(controlRoles) }

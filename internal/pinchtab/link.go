@@ -76,6 +76,7 @@ type Health struct {
 	Status          string    `json:"status"`
 	Mode            string    `json:"mode"`
 	Version         string    `json:"version"`
+	Instances       int       `json:"instances"`
 	DefaultInstance *Instance `json:"defaultInstance"`
 	Security        *struct {
 		AllowedDomains []string `json:"allowedDomains"`

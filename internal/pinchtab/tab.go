@@ -67,15 +67,17 @@ type Document struct {
 // Location returns the address of the tab's top document. Naming the top frame,
 // whose id is the tab's, makes PinchTab read it outside the page's own
 // JavaScript world, where the page cannot forge it, and lifts any frame scope.
-func (t Tab) Location(ctx context.Context) (string, error) {
+// While a dialog is open the browser's own word has to do, and dialog is set.
+func (t Tab) Location(ctx context.Context) (location string, dialog bool, err error) {
 	doc, err := t.read(ctx, "/url?tabId="+t.ID+"&frameId="+t.ID)
-	if dialog, open := errors.AsType[*DialogError](err); open {
-		doc.URL, err = dialog.State.URL, nil
+	held, dialog := errors.AsType[*DialogError](err)
+	if dialog {
+		doc.URL, err = held.State.URL, nil
 	}
 	if err == nil && doc.URL == "" {
 		err = ErrSilent
 	}
-	return doc.URL, err
+	return doc.URL, dialog, err
 }
 
 // LoadFailed reports whether a location is Chrome's error page.

@@ -1,0 +1,127 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pinchgate/pinchgate/internal/pinchtab"
+	"github.com/pinchgate/pinchgate/policy"
+)
+
+func (l *loader) compilePolicies() {
+	c := l.cfg
+	top := l.compile("policy", c.Policy, policy.Policy{})
+	c.policies = map[string]*policy.Policy{"": top}
+	if len(c.Agents) == 0 {
+		c.policies[DefaultAgent] = top
+	}
+	for _, name := range sortedKeys(c.Agents) {
+		c.policies[name] = l.compile("agents."+name+".policy", c.Agents[name].Policy, *top)
+	}
+}
+
+// compile lays written over base. Lists that are not replaced stay shared, so a
+// thousand agents do not hold a thousand copies.
+func (l *loader) compile(key string, written Policy, base policy.Policy) *policy.Policy {
+	p := base
+	if written.Mode != "" {
+		l.oneOf(key+".mode", written.Mode, "enforce", "report")
+		p.Report = written.Mode == "report"
+	}
+	if written.AllowedDomains != nil {
+		p.Allowed = l.domains(key+".allowedDomains", written.AllowedDomains, true)
+	}
+	if written.ResourceDomains != nil {
+		p.Resources = l.domains(key+".resourceDomains", written.ResourceDomains, true)
+	}
+	if len(written.BlockedDomains) > 0 {
+		p.Blocked = append(slices.Clip(p.Blocked), l.domains(key+".blockedDomains", written.BlockedDomains, false))
+	}
+	if len(written.Rules) > 0 {
+		p.Rules = append(slices.Clip(p.Rules), l.rules(key+".rules", written.Rules))
+	}
+	for field, value := range reflect.ValueOf(written).Fields() {
+		if on, isSwitch := value.Interface().(*bool); isSwitch && on != nil {
+			bit := policy.SwitchByKey(field.Tag.Get("koanf"))
+			if p.Switches &^= bit; *on {
+				p.Switches |= bit
+			}
+		}
+	}
+	for i, field := range written.PassFields {
+		if pinchtab.KnownField(field) {
+			l.fail(fmt.Sprintf("%s.passFields[%d]", key, i), "%q is a field that the gate judges; list only fields that it does not know", field)
+		}
+	}
+	return &p
+}
+
+func (l *loader) domains(key string, patterns []string, guardSuffix bool) *policy.Domains {
+	domains := new(policy.Domains)
+	for i, pattern := range patterns {
+		if err := domains.Add(pattern, guardSuffix); err != nil {
+			l.fail(fmt.Sprintf("%s[%d]", key, i), "%v", err)
+		}
+	}
+	return domains
+}
+
+func (l *loader) rules(listKey string, written []Rule) []policy.Rule {
+	rules, names := make([]policy.Rule, len(written)), map[string]bool{}
+	for i, w := range written {
+		key := fmt.Sprintf("%s[%d]", listKey, i)
+		rule := policy.Rule{
+			Name: cmp.Or(w.Name, key), Agents: w.Agents, Roles: w.Roles, Effect: policy.Verdict(w.Effect),
+			Domains: l.domains(key+".domains", w.Domains, false), Paths: l.paths(key+".paths", w.Paths),
+		}
+		if names[rule.Name] {
+			l.fail(key+".name", "%q names another rule too", rule.Name)
+		}
+		names[rule.Name] = true
+		l.oneOf(key+".effect", w.Effect, "allow", "ask", "deny")
+		l.agentsExist(key+".agents", w.Agents)
+		for j, word := range w.Actions {
+			l.oneOf(fmt.Sprintf("%s.actions[%d]", key, j), word, policy.ActionWords()...)
+			rule.Actions = append(rule.Actions, policy.ActionsFor(word)...)
+		}
+		for j, role := range w.Roles {
+			l.oneOf(fmt.Sprintf("%s.roles[%d]", key, j), strings.ToLower(role), pinchtab.ControlRoles()...)
+		}
+		if w.Element != "" {
+			var err error
+			if rule.Element, err = regexp.Compile(w.Element); err != nil {
+				l.fail(key+".element", "%v; write a regular expression such as \"(?i)pay|buy\"", err)
+			}
+			if strings.Contains(w.Element, "\b") {
+				l.fail(key+".element", `between double quotes \b is a backspace; use single quotes`)
+			}
+		}
+		rules[i] = rule
+	}
+	return rules
+}
+
+// paths compiles path patterns. Each covers that path and all below it, in any
+// letter case, and * stands for any text.
+func (l *loader) paths(key string, patterns []string) *regexp.Regexp {
+	if len(patterns) == 0 {
+		return nil
+	}
+	forms := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		if !strings.HasPrefix(pattern, "/") && !strings.HasPrefix(pattern, "*") || strings.ContainsAny(pattern, `?#^$|\%`) {
+			l.fail(fmt.Sprintf("%s[%d]", key, i), "%q is not a decoded path such as /checkout or /orders/*/cancel", pattern)
+		}
+		// "/a/*" also covers "/a/", which is compared as "/a".
+		trimmed := strings.TrimRight(pattern, "*")
+		if strings.HasSuffix(trimmed, "/") {
+			pattern = strings.TrimRight(trimmed, "/")
+		}
+		forms[i] = strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")), `\*`, ".*")
+	}
+	return regexp.MustCompile(`(?is)^(?:` + strings.Join(forms, "|") + `)(?:[/;]|$)`)
+}

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"path/filepath"
+	"runtime"
+)
+
+// pinchTabConfig is the part of PinchTab's config.json that concerns the gate.
+type pinchTabConfig struct {
+	Server struct {
+		Port  json.Number `json:"port"`
+		Bind  string      `json:"bind"`
+		Token string      `json:"token"`
+	} `json:"server"`
+	Browser struct {
+		RemoteDebuggingPort int `json:"remoteDebuggingPort"`
+	} `json:"browser"`
+	InstanceDefaults struct {
+		MaxTabs int `json:"maxTabs"`
+	} `json:"instanceDefaults"`
+	MultiInstance struct {
+		InstancePortStart int `json:"instancePortStart"`
+		InstancePortEnd   int `json:"instancePortEnd"`
+	} `json:"multiInstance"`
+}
+
+func (l *loader) pinchTabConfigPath() string {
+	switch {
+	case l.env["PINCHTAB_CONFIG"] != "":
+		return l.env["PINCHTAB_CONFIG"]
+	case runtime.GOOS == "windows":
+		return filepath.Join(l.env["APPDATA"], "pinchtab", "config.json")
+	case l.home() == "":
+		return ""
+	}
+	return filepath.Join(l.home(), ".pinchtab", "config.json")
+}
+
+// discoverPinchTab takes PinchTab's address, token and ports from its own
+// config. The file may be missing: PinchTab writes it when it first starts.
+func (l *loader) discoverPinchTab() {
+	path := l.pinchTabConfigPath()
+	if path == "" {
+		return
+	}
+	var found pinchTabConfig
+	text, err := l.readText(path)
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &found)
+	}
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			l.warn("PinchTab's config %s was not used: %v", path, err)
+		}
+		return
+	}
+	host := found.Server.Bind
+	if ip := net.ParseIP(host); host == "" || ip != nil && ip.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	l.setText(path, "upstream.url", "http://"+net.JoinHostPort(host, cmp.Or(found.Server.Port.String(), "9867")))
+	if found.Server.Token != "" {
+		l.setText(path, "upstream.token", found.Server.Token)
+	}
+	if tabs := found.InstanceDefaults.MaxTabs; tabs > 0 {
+		l.setText(path, "upstream.maxTabs", fmt.Sprint(tabs))
+	}
+	ports := fmt.Sprintf("%d-%d", cmp.Or(found.MultiInstance.InstancePortStart, 9868), cmp.Or(found.MultiInstance.InstancePortEnd, 9968))
+	if port := found.Browser.RemoteDebuggingPort; port > 0 {
+		ports += fmt.Sprintf(",%d", port)
+	}
+	l.setText(path, "upstream.reservedPorts", ports)
+}

@@ -1,0 +1,170 @@
+package secrets
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tidwall/gjson"
+)
+
+// Mask stands in for a secret. It is plain text in JSON, YAML and HTML alike.
+const Mask = "••••••••"
+
+// Masker hides values, plain or encoded. A nil Masker hides nothing.
+type Masker struct {
+	replacers []*strings.Replacer
+	// codes are short numbers, hidden only where no other letter or digit touches them.
+	codes []string
+}
+
+// NewMasker hides the values. It returns nil if there are none.
+func NewMasker(values ...string) *Masker {
+	if len(values) == 0 {
+		return nil
+	}
+	m := &Masker{}
+	var forms []string
+	for _, value := range values {
+		if len(value) < MinLength {
+			m.codes = append(m.codes, value)
+			forms = append(forms, base64Forms(value)...)
+		} else {
+			forms = append(forms, spellings(value)...)
+		}
+	}
+	// A Replacer takes the first that matches, so a secret that starts another must come after it.
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	var pairs []string
+	for _, form := range slices.Compact(forms) {
+		pairs = append(pairs, form, Mask)
+	}
+	m.replacers = []*strings.Replacer{strings.NewReplacer(pairs...)}
+	return m
+}
+
+// With returns a Masker that hides what either does.
+func (m *Masker) With(other *Masker) *Masker {
+	if m == nil || other == nil {
+		return cmp.Or(m, other)
+	}
+	return &Masker{replacers: slices.Concat(other.replacers, m.replacers), codes: slices.Concat(m.codes, other.codes)}
+}
+
+// Text masks plain text.
+func (m *Masker) Text(text string) string {
+	if m == nil {
+		return text
+	}
+	for _, replacer := range m.replacers {
+		text = replacer.Replace(text)
+	}
+	for _, code := range m.codes {
+		text = maskCode(text, code)
+	}
+	return text
+}
+
+func maskCode(text, code string) string {
+	var out strings.Builder
+	done := 0
+	for from := 0; ; {
+		i := strings.Index(text[from:], code)
+		if i < 0 {
+			break
+		}
+		start, end := from+i, from+i+len(code)
+		from = start + 1
+		if start >= done && standsAlone(text[:start], text[end:]) {
+			out.WriteString(text[done:start] + Mask)
+			done = end
+		}
+	}
+	if done == 0 {
+		return text
+	}
+	return out.String() + text[done:]
+}
+
+// standsAlone keeps ids, refs and longer numbers whole. A percent escape before the code is no part of one.
+func standsAlone(before, after string) bool {
+	const hex = "0123456789abcdefABCDEF"
+	escaped := len(before) >= 3 && before[len(before)-3] == '%'
+	return (before == "" || escaped || !strings.Contains(hex, before[len(before)-1:])) &&
+		(after == "" || !strings.Contains(hex, after[:1]))
+}
+
+// Body masks an answer. JSON stays valid: only its strings and numbers change.
+func (m *Masker) Body(body []byte) []byte {
+	if m == nil {
+		return body
+	}
+	if gjson.ValidBytes(body) {
+		return m.json(body)
+	}
+	// Event streams and NDJSON hold a JSON document on each line.
+	out := make([]byte, 0, len(body))
+	for line := range bytes.Lines(body) {
+		data := bytes.TrimPrefix(line, []byte("data: "))
+		if len(data) > 0 && data[0] == '{' && gjson.ValidBytes(data) {
+			out = append(append(out, line[:len(line)-len(data)]...), m.json(data)...)
+		} else {
+			out = append(out, m.Text(string(line))...)
+		}
+	}
+	return out
+}
+
+func (m *Masker) json(document []byte) []byte {
+	out := make([]byte, 0, len(document))
+	for len(document) > 0 {
+		size, text := nextValue(document)
+		if masked := m.Text(text); masked != text {
+			quoted, _ := json.Marshal(masked)
+			out = append(out, quoted...)
+		} else {
+			out = append(out, document[:size]...)
+		}
+		document = document[size:]
+	}
+	return out
+}
+
+// nextValue measures the token at the start of valid JSON. text is set for a string or a number.
+func nextValue(document []byte) (size int, text string) {
+	if document[0] == '"' {
+		for size = 1; document[size] != '"'; size++ {
+			if document[size] == '\\' {
+				size++
+			}
+		}
+		return size + 1, gjson.ParseBytes(document[:size+1]).Str
+	}
+	if document[0] == '-' || document[0] >= '0' && document[0] <= '9' {
+		size = len(document) - len(bytes.TrimLeft(document, "0123456789+-.eE"))
+		return size, string(document[:size])
+	}
+	return 1, ""
+}
+
+const maxIssued = 64
+
+// Issued remembers the values that were typed last: one-time codes, which no
+// configuration holds, and passwords that a reload may since have changed.
+type Issued struct {
+	mu     sync.Mutex
+	values []string
+	masker atomic.Pointer[Masker]
+}
+
+func (i *Issued) add(value string) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.values = append(slices.DeleteFunc(i.values, func(old string) bool { return old == value }), value)
+	i.values = i.values[max(len(i.values)-maxIssued, 0):]
+	i.masker.Store(NewMasker(i.values...))
+}
