@@ -1,0 +1,99 @@
+package refs
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
+)
+
+// entry is one line of a snapshot, as the agent read it.
+type entry struct {
+	Ref  string `yaml:"ref"`
+	Role string `yaml:"role"`
+	Name string `yaml:"name"`
+}
+
+// parseListing reads the refs out of any answer that hands some out. It gives
+// nothing for one that it cannot trust.
+func parseListing(contentType string, body []byte) []entry {
+	switch {
+	case strings.Contains(contentType, "json"):
+		return parseJSON(body)
+	case strings.Contains(contentType, "yaml"):
+		var snapshot struct{ Nodes []entry }
+		if yaml.Unmarshal(body, &snapshot) != nil {
+			return nil
+		}
+		return snapshot.Nodes
+	case strings.HasPrefix(contentType, "text/plain"):
+		return parseText(body)
+	}
+	return nil
+}
+
+// listsOfRefs are where a snapshot, a diff, a capture, an annotation and a find keep
+// theirs. A diff's "removed" holds old numbers, so it is not among them.
+var listsOfRefs = []string{"nodes", "added", "changed", "snapshot.nodes", "annotations", "matches"}
+
+func parseJSON(body []byte) []entry {
+	var entries []entry
+	for _, list := range gjson.GetManyBytes(body, listsOfRefs...) {
+		for _, item := range list.Array() {
+			// The clones let go of the whole answer, which the strings point into.
+			field := func(name string) string { return strings.Clone(item.Get(name).Str) }
+			entries = append(entries, entry{field("ref"), field("role"), field("name")})
+		}
+	}
+	return inOrder(entries)
+}
+
+// inOrder sorts by number, which is the page's order, and keeps each ref once.
+func inOrder(entries []entry) []entry {
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Or(len(a.Ref)-len(b.Ref), strings.Compare(a.Ref, b.Ref)) })
+	return slices.CompactFunc(entries, func(a, b entry) bool { return a.Ref == b.Ref })
+}
+
+var (
+	// The count is the last of its kind on the line, after the title and the URL.
+	countLine = regexp.MustCompile(`^# (?:.* \| )?(\d+) nodes(?: \| \+\d+ ~\d+ -\d+)?(?: \(truncated to ~\d+ tokens\))?\n?$`)
+	entryLine = regexp.MustCompile(`^ *(e\d+)[: ]([A-Za-z][\w-]*)(?: |\n|$)`)
+	flags     = regexp.MustCompile(`(?: (?:\*|-|\[(?:focused|disabled|hidden|\+|~)\]))*$`)
+)
+
+// parseText reads the compact and text formats. They escape nothing, so a page
+// can forge lines; the refs must therefore run from e0 to the header's count.
+func parseText(body []byte) []entry {
+	var entries []entry
+	count := -1
+	for line := range bytes.Lines(body) {
+		if match := entryLine.FindSubmatch(line); match != nil {
+			if string(match[1]) != "e"+strconv.Itoa(len(entries)) {
+				return nil
+			}
+			entries = append(entries, entry{string(match[1]), string(match[2]), quotedName(string(line[len(match[0]):]))})
+		} else if match := countLine.FindSubmatch(line); match != nil && len(entries) == 0 {
+			count, _ = strconv.Atoi(string(match[1]))
+		}
+	}
+	if count != len(entries) {
+		return nil
+	}
+	return entries
+}
+
+func quotedName(rest string) string {
+	rest, named := strings.CutPrefix(strings.TrimSuffix(rest, "\n"), `"`)
+	if !named {
+		return ""
+	}
+	if name, _, valued := strings.Cut(rest, `" val="`); valued {
+		return name
+	}
+	return strings.TrimSuffix(rest[:flags.FindStringIndex(rest)[0]], `"`)
+}
