@@ -1,0 +1,77 @@
+package view
+
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/pinchgate/pinchgate/policy"
+)
+
+// Health leaves out PinchTab's security settings and its record of failed calls.
+func Health(body []byte) []byte { return apply(body, only("status mode version", nil)) }
+
+// Metrics leaves out the record of failed calls, whose paths name tabs.
+func Metrics(body []byte) []byte { return apply(body, only("metrics memory", nil)) }
+
+// Instances cuts a list of instances, or a single one, down to those that are
+// permitted and, unless full, to their id and status: the rest holds their direct address.
+func Instances(body []byte, permitted func(id, profile string) bool, full bool) []byte {
+	reduced := only("id status", nil)
+	each := func(instance gjson.Result) string {
+		switch {
+		case !permitted(instance.Get("id").Str, instance.Get("profileName").Str):
+			return ""
+		case full:
+			return instance.Raw
+		}
+		return reduced(instance)
+	}
+	if gjson.ParseBytes(body).IsObject() {
+		return apply(body, each)
+	}
+	return apply(body, array(each))
+}
+
+// Sight is how much of a tab an agent may see.
+type Sight int
+
+// The degrees. SiteOnly shows that the tab exists and on which site, so that it can be closed.
+const (
+	Nothing Sight = iota
+	SiteOnly
+	Everything
+)
+
+// Tabs filters a list of tabs, which is a bare array or {"tabs": [...]}. wrap says which to give.
+func Tabs(body []byte, wrap bool, sight func(id string, page policy.Target) Sight) (filtered []byte, empty bool) {
+	list := gjson.ParseBytes(body)
+	if list.IsObject() {
+		list = list.Get("tabs")
+	}
+	raw := array(func(tab gjson.Result) string {
+		page := policy.ParseLocation(tab.Get("url").Str)
+		switch sight(tab.Get("id").Str, page) {
+		case Everything:
+			return tab.Raw
+		case SiteOnly:
+			if page.Web() {
+				page.Path = "/"
+			}
+			return only("id instanceId type status handoffReason pausedAt", map[string]filter{"title": text(""), "url": text(page.String())})(tab)
+		}
+		return ""
+	})(list)
+	if wrap {
+		return []byte(`{"tabs":` + raw + "}\n"), raw == "[]"
+	}
+	return []byte(raw + "\n"), raw == "[]"
+}
+
+// Crawl drops the pages of a scrape or an audit that lie on sites that are not allowed.
+func Crawl(body []byte, allowed func(policy.Target) bool) []byte {
+	return apply(body, except(map[string]filter{"pages": array(func(page gjson.Result) string {
+		if !allowed(policy.ParseLocation(page.Get("url").Str)) {
+			return ""
+		}
+		return page.Raw
+	})}))
+}
