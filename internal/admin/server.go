@@ -1,0 +1,43 @@
+package admin
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+)
+
+// New returns the handler of the admin listener.
+func New(gate Gate) http.Handler {
+	router := chi.NewRouter()
+	router.Get("/metrics", gate.Metrics().ServeHTTP)
+	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, probe{Status: "ok"})
+	})
+	router.Get("/readyz", func(w http.ResponseWriter, _ *http.Request) { readiness(w, gate.Status()) })
+	return router
+}
+
+// probe is the answer to /healthz and /readyz, which anyone may ask.
+type probe struct {
+	Status   string `json:"status"`
+	Upstream string `json:"upstream,omitempty"`
+	Audit    string `json:"audit,omitempty"`
+}
+
+func readiness(w http.ResponseWriter, status Status) {
+	code, answer := http.StatusOK, probe{Status: "ok", Upstream: status.Upstream, Audit: "writable"}
+	if status.AuditError != "" {
+		answer.Audit = "failing"
+	}
+	if !status.Ready {
+		code, answer.Status = http.StatusServiceUnavailable, "error"
+	}
+	writeJSON(w, code, answer)
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // fails only if the caller has gone
+}

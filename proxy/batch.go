@@ -1,0 +1,122 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/tidwall/sjson"
+
+	"github.com/pinchgate/pinchgate/internal/pinchtab"
+	"github.com/pinchgate/pinchgate/internal/refusal"
+)
+
+// batchAnswer has the keys of PinchTab's, in its order.
+type batchAnswer struct {
+	Failed     int               `json:"failed"`
+	Kind       string            `json:"kind,omitempty"`
+	Results    []json.RawMessage `json:"results"`
+	Route      json.RawMessage   `json:"route,omitempty"`
+	Successful int               `json:"successful"`
+	Total      int               `json:"total"`
+}
+
+type failedStep struct {
+	Index   int    `json:"index"`
+	Success bool   `json:"success"`
+	Error   string `json:"error"`
+	Code    string `json:"code,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+// runBatch runs /actions or /macro a step at a time: one step may change the page that the next acts on.
+func (x *exchange) runBatch(ctx context.Context, batch *pinchtab.Call) (*pinchtab.Answer, error) {
+	whole := batchAnswer{Total: len(batch.Steps)}
+	if batch.Route.Op == pinchtab.OpMacro {
+		whole.Kind = "macro"
+	}
+	header, tab := http.Header{}, batch.Tab
+	for i, call := range batch.Steps {
+		call.Tab, call.Instance, call.Profile = cmp.Or(call.Tab, tab), batch.Instance, batch.Profile
+		s := x.derive(call)
+		answer, err := s.runStep(ctx, i)
+		if s.call != nil && s.call.Tab != "" {
+			tab = s.call.Tab
+			x.main.line.Tab = cmp.Or(x.main.line.Tab, tab)
+		}
+		x.main.adoptReport(s)
+		var result json.RawMessage
+		switch {
+		case err == nil && !answer.OK():
+			err = &pinchtab.Failure{Answer: answer}
+		case err == nil:
+			result, header = whole.take(answer, i), answer.Header
+			tab = cmp.Or(s.popup(answer), tab)
+		}
+		if err != nil {
+			var stop bool
+			if result, stop, err = whole.fail(err, i); err != nil {
+				return nil, err
+			}
+			if stop {
+				whole.Results = append(whole.Results, result)
+				break
+			}
+		}
+		if whole.Results = append(whole.Results, result); whole.Successful <= i && batch.Args.On("stopOnError") {
+			break
+		}
+	}
+	whole.Failed = whole.Total - whole.Successful
+	answer := &pinchtab.Answer{Status: http.StatusOK, Header: header}
+	answer.SetJSON(whole)
+	return answer, nil
+}
+
+func (s *step) runStep(ctx context.Context, index int) (*pinchtab.Answer, error) {
+	if err := s.agent.WithinShare(time.Now()); err != nil && index > 0 {
+		return nil, err
+	}
+	return s.runDerived(ctx)
+}
+
+// take adds the answer to a batch of one.
+func (b *batchAnswer) take(answer *pinchtab.Answer, index int) json.RawMessage {
+	var one batchAnswer
+	if json.Unmarshal(answer.Body, &one) != nil || len(one.Results) != 1 {
+		return failed(failedStep{Index: index, Error: "PinchTab's answer has an unknown shape; the step may have run"})
+	}
+	b.Route, b.Successful = one.Route, b.Successful+min(one.Successful, 1)
+	result, _ := sjson.SetBytes(one.Results[0], "index", index)
+	return result
+}
+
+// fail turns an error into a step's result where PinchTab would. A refusal of
+// policy ends the batch as a refusal, since clients take any 200 for success.
+func (b *batchAnswer) fail(err error, index int) (result json.RawMessage, stop bool, final error) {
+	if failure, ok := errors.AsType[*pinchtab.Failure](err); ok {
+		if index == 0 {
+			return nil, true, err
+		}
+		goesOn := failure.Answer.Fault() == pinchtab.TabGone || failure.Answer.Status == http.StatusLocked
+		return failed(failedStep{Index: index, Error: failure.Answer.Message(), Code: failure.Answer.Field("code")}), !goesOn, nil
+	}
+	e, _ := errors.AsType[*refusal.Error](err) // a step's other errors are all refusals
+	if e.Code == refusal.ElementChanged {
+		return failed(failedStep{Index: index, Error: e.Code + ": " + e.Reason, Code: e.Code, Hint: e.Hint}), false, nil
+	}
+	if e.Results = b.Results; index > 0 {
+		e.Ran = true
+		e.Hint = fmt.Sprintf("The batch ended at index %d. The steps before it have run, so do not send them again. %s", index, e.Hint)
+	}
+	return nil, true, e
+}
+
+func failed(step failedStep) json.RawMessage {
+	result, _ := json.Marshal(step)
+	return result
+}

@@ -1,0 +1,278 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/pinchgate/pinchgate/config"
+	"github.com/pinchgate/pinchgate/internal/admin"
+	"github.com/pinchgate/pinchgate/internal/agents"
+	"github.com/pinchgate/pinchgate/internal/approval"
+	"github.com/pinchgate/pinchgate/internal/audit"
+	"github.com/pinchgate/pinchgate/internal/boot"
+	"github.com/pinchgate/pinchgate/internal/egress"
+	"github.com/pinchgate/pinchgate/internal/launch"
+	"github.com/pinchgate/pinchgate/internal/metrics"
+	"github.com/pinchgate/pinchgate/internal/refs"
+	"github.com/pinchgate/pinchgate/internal/reserved"
+	"github.com/pinchgate/pinchgate/internal/secrets"
+	"github.com/pinchgate/pinchgate/internal/tabs"
+	"github.com/pinchgate/pinchgate/policy"
+)
+
+// Options are what a configuration does not say.
+type Options struct {
+	// Version is shown in metrics and on the operator's page.
+	Version string
+	// Stdout gets the audit log if audit.path is "-", and Stderr the gate's own
+	// messages. Nil discards them.
+	Stdout, Stderr io.Writer
+	// Launch runs a private PinchTab behind the egress listener, with a window if Headed.
+	Launch, Headed bool
+}
+
+// Gate is a running gate with its listeners.
+type Gate struct {
+	options Options
+	// first is the configuration at start, for what a reload cannot change.
+	first     *config.Config
+	stateDir  string
+	stateLock *flock.Flock
+	settings  atomic.Pointer[settings]
+
+	log     *zap.SugaredLogger
+	audit   *audit.Log
+	metrics *metrics.Metrics
+
+	listeners                              listeners
+	agentServer, adminServer, egressServer *http.Server
+	egress                                 *egress.Proxy
+	launched                               *launch.PinchTab
+
+	flights  flights
+	sessions *agents.Sessions
+	ledger   *agents.Ledger
+	tabs     *tabs.Memory
+	locks    tabs.Locks
+	refs     *refs.Store
+	boot     *boot.Waiter
+	desk     *approval.Desk
+	webhook  *approval.Webhook
+	issued   secrets.Issued
+	// recorders are the agents that have started a recording.
+	recorders *lru.Cache[string, struct{}]
+
+	// What has been learned of PinchTab.
+	learned    atomic.Pointer[reserved.Learned]
+	healthMark atomic.Pointer[string]
+	tooOld     atomic.Bool
+
+	reloading   sync.Mutex
+	watcher     *config.Watcher
+	madeToken   string
+	reloadError atomic.Pointer[error]
+
+	sweeps, tokenLooks           *rate.Limiter
+	auditWarnings, stateWarnings rate.Sometimes
+
+	endLife context.CancelFunc
+	workers sync.WaitGroup
+	failure chan error
+}
+
+// Start opens the listeners and serves until Shutdown. PinchTab need not be up.
+func Start(cfg *config.Config, options Options) (*Gate, error) {
+	options.Stdout, options.Stderr = cmp.Or(options.Stdout, io.Discard), cmp.Or(options.Stderr, io.Discard)
+	life, endLife := context.WithCancel(context.Background())
+	g := &Gate{
+		options: options, first: cfg, stateDir: cfg.StateDir, watcher: cfg.Watch(), log: newLog(options.Stderr),
+		sessions: agents.NewSessions(), tabs: tabs.NewMemory(), refs: refs.NewStore(), desk: &approval.Desk{},
+		sweeps: rate.NewLimiter(rate.Every(sweepPause), 1), tokenLooks: rate.NewLimiter(20, 20),
+		auditWarnings: rate.Sometimes{Interval: time.Minute}, stateWarnings: rate.Sometimes{Interval: time.Minute},
+		endLife: endLife, failure: make(chan error, 1),
+	}
+	g.recorders, _ = lru.New[string, struct{}](1024) // fails only for a size of 0
+	g.learned.Store(&reserved.Learned{})
+	g.reloadError.Store(new(error))
+	g.boot = boot.New(life, g.link, g.learnFrom)
+	g.webhook = approval.NewWebhook(func(err error) { g.log.Warnf("approvals.webhook: %v", err) })
+	g.metrics = metrics.New(options.Version, metrics.Gauges{
+		UpstreamReady: func() bool { return g.boot.Status().Usable() },
+		AuditWritable: func() bool { return g.audit.Err() == nil },
+		ConfigCurrent: func() bool { return *g.reloadError.Load() == nil },
+		Held:          g.boot.Held, InFlight: g.flights.count, ApprovalsPending: func() int { return len(g.desk.Pending()) },
+	})
+	if err := g.open(cfg); err != nil {
+		g.close()
+		return nil, err
+	}
+	g.run(life)
+	return g, nil
+}
+
+func (g *Gate) open(cfg *config.Config) (err error) {
+	if g.listeners, err = listen(cfg, g.options.Launch); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(g.stateDir, 0o700); err != nil {
+		return fmt.Errorf("stateDir: %w", err)
+	}
+	g.stateLock = flock.New(filepath.Join(g.stateDir, "lock"))
+	if locked, err := g.stateLock.TryLock(); err != nil {
+		return fmt.Errorf("stateDir: %w", err)
+	} else if !locked {
+		return fmt.Errorf("stateDir: another gate uses %s; give each its own", g.stateDir)
+	}
+	if g.ledger, err = agents.OpenLedger(g.stateDir); err != nil {
+		return err
+	}
+	g.audit, err = audit.New(audit.Options{
+		Path: cfg.Audit.Path, Stdout: g.options.Stdout, MaxSize: int64(cfg.Audit.MaxSizeMB) << 20, Keep: cfg.Audit.Keep, OnLost: g.auditLost,
+	})
+	if err != nil {
+		return err
+	}
+	if g.options.Launch {
+		if g.launched, err = g.prepareLaunch(cfg); err != nil {
+			return err
+		}
+	}
+	first, err := g.buildSettings(cfg, nil)
+	g.settings.Store(first)
+	return err
+}
+
+func (g *Gate) auditLost(err error) {
+	g.metrics.AuditErrors.Inc()
+	g.auditWarnings.Do(func() {
+		g.log.Errorf("the audit log cannot be written, so calls that change anything are refused: %v", err)
+	})
+}
+
+func (g *Gate) prepareLaunch(cfg *config.Config) (*launch.PinchTab, error) {
+	binary, err := launch.Find()
+	if err != nil {
+		return nil, err
+	}
+	// One browser serves all agents, so a click can save a file only if all may download.
+	barred := func(agent string) bool { return cfg.PolicyOf(agent).Switches&policy.AllowDownloads == 0 }
+	return launch.Prepare(launch.Options{
+		Binary: binary, StateDir: g.stateDir, Proxy: dialable(g.listeners.egress), Headed: g.options.Headed,
+		AllowDownloads: !slices.ContainsFunc(cfg.AgentNames(), barred), Log: func(message string) { g.log.Warn(message) },
+	})
+}
+
+func (g *Gate) run(life context.Context) {
+	if g.listeners.egress != nil {
+		g.egress = egress.New(egress.Options{
+			Rules:  func() *egress.Rules { return g.settings.Load().egress },
+			Count:  func(v policy.Verdict) { g.metrics.Egress.WithLabelValues(string(v)).Inc() },
+			Record: g.recordEgress,
+		})
+		g.egressServer = g.serve(g.listeners.egress, g.egress, false, 0)
+	}
+	g.agentServer = g.serve(g.listeners.agents, http.HandlerFunc(g.serveAgent), true, readTimeout)
+	g.adminServer = g.serve(g.listeners.admin, admin.New(operator{g}), true, readTimeout)
+	g.workers.Go(func() { g.tend(life) })
+	g.workers.Go(func() { g.webhook.Run(life) })
+	g.workers.Go(func() { g.compareWithPinchTab(life) })
+	if g.launched != nil {
+		g.workers.Go(func() {
+			if err := g.launched.Run(life); err != nil {
+				g.fail(err)
+			}
+		})
+	}
+}
+
+func (g *Gate) recordEgress(e egress.Event) {
+	host := policy.Target{Host: e.Host, Port: e.Port}.Authority()
+	_ = g.audit.Write(&audit.Record{
+		Event: audit.Egress, Host: g.settings.Load().vault.Masker().Text(host), Verdict: e.Verdict, Code: e.Code, Rule: e.Rule, Count: e.Count,
+	})
+}
+
+func (g *Gate) fail(err error) {
+	select {
+	case g.failure <- err:
+	default:
+	}
+}
+
+// URL is the base URL to give agents.
+func (g *Gate) URL() string { return g.baseURL(g.listeners.agents) }
+
+// AdminURL is the base URL of the operator's listener.
+func (g *Gate) AdminURL() string { return g.baseURL(g.listeners.admin) }
+
+// Failed delivers the error that keeps the gate from going on. Shutdown must still be called.
+func (g *Gate) Failed() <-chan error { return g.failure }
+
+// Shutdown takes no new calls, ends the streams and lets the calls under way
+// finish. If ctx ends first, they are cut short and its error is returned.
+func (g *Gate) Shutdown(ctx context.Context) error {
+	g.agentServer.RegisterOnShutdown(func() {
+		g.flights.end(func(_ caller, streaming bool) error {
+			if streaming {
+				return shuttingDown()
+			}
+			return nil
+		})
+	})
+	err := g.agentServer.Shutdown(ctx)
+	g.flights.end(func(caller, bool) error { return shuttingDown() })
+	// Those that were cut short get a moment to be answered and recorded.
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	for _, server := range []*http.Server{g.agentServer, g.adminServer} {
+		_ = server.Shutdown(last)
+		_ = server.Close()
+	}
+	if g.egress != nil {
+		_ = g.egressServer.Close()
+		g.egress.Close()
+	}
+	g.close()
+	select {
+	case failure := <-g.failure:
+		return errors.Join(err, failure)
+	default:
+		return err
+	}
+}
+
+func (g *Gate) close() {
+	g.endLife()
+	for _, listener := range g.listeners.all() {
+		_ = listener.Close()
+	}
+	g.workers.Wait()
+	g.boot.Close()
+	if current := g.settings.Load(); current != nil {
+		current.client.Close()
+	}
+	if g.ledger != nil {
+		g.warnUnsaved(g.ledger.Flush())
+	}
+	if g.audit != nil {
+		g.audit.Close()
+	}
+	if g.stateLock != nil {
+		_ = g.stateLock.Unlock()
+	}
+}

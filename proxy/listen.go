@@ -1,0 +1,106 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/net/netutil"
+
+	"github.com/pinchgate/pinchgate/config"
+)
+
+// Limits on a connection. A request must arrive whole within readTimeout.
+const (
+	headerTimeout  = 10 * time.Second
+	readTimeout    = 15 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxConnections = 16_384
+	// maxHeaderRead is where net/http gives up with a plain 431. Below it, the gate answers in JSON.
+	maxHeaderRead = 1 << 20
+)
+
+type listeners struct{ agents, admin, egress net.Listener }
+
+func listen(cfg *config.Config, launch bool) (l listeners, err error) {
+	open := func(key, address string) net.Listener {
+		if err != nil || address == "" {
+			return nil
+		}
+		listener, failure := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
+		if failure != nil {
+			err = fmt.Errorf("%s: %w; stop what uses that address, or set %s to another", key, failure, key)
+			return nil
+		}
+		return netutil.LimitListener(listener, maxConnections)
+	}
+	egress := cfg.Egress.Listen
+	if launch && egress == "" {
+		egress = "127.0.0.1:0"
+	}
+	l = listeners{open("listen", cfg.Listen), open("admin.listen", cfg.Admin.Listen), open("egress.listen", egress)}
+	return l, err
+}
+
+func (l listeners) all() (open []net.Listener) {
+	for _, listener := range []net.Listener{l.agents, l.admin, l.egress} {
+		if listener != nil {
+			open = append(open, listener)
+		}
+	}
+	return open
+}
+
+func (l listeners) addresses() (bound []string) {
+	for _, listener := range l.all() {
+		bound = append(bound, listener.Addr().String())
+	}
+	return bound
+}
+
+// dialable is a listener's address as a program on the same machine would write it.
+func dialable(listener net.Listener) string {
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port)
+}
+
+func (g *Gate) baseURL(listener net.Listener) string {
+	if g.first.TLS.Certificate() != nil {
+		return "https://" + dialable(listener)
+	}
+	return "http://" + dialable(listener)
+}
+
+func (g *Gate) serve(listener net.Listener, handler http.Handler, secure bool, readTimeout time.Duration) *http.Server {
+	// Failed handshakes are a stranger's to cause, so only a sample of the server's complaints is logged.
+	complaints, _ := zap.NewStdLogAt(g.log.Desugar().WithOptions(sampled), zap.WarnLevel)
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: maxHeaderRead, DisableGeneralOptionsHandler: true, ErrorLog: complaints,
+	}
+	if secure && g.first.TLS.Certificate() != nil {
+		// Only HTTP/1.1 is offered: the screencast needs an upgrade, and agents gain nothing from more.
+		listener = tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: g.certificate})
+	}
+	g.workers.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			g.fail(err)
+		}
+	})
+	return server
+}
+
+func (g *Gate) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	if renewed := g.settings.Load().cfg.TLS.Certificate(); renewed != nil {
+		return renewed, nil
+	}
+	return g.first.TLS.Certificate(), nil
+}
