@@ -7,14 +7,22 @@ import (
 	"github.com/go-chi/chi/v5"
 )
 
+type server struct {
+	gate    Gate
+	guesses *guesses
+}
+
 // New returns the handler of the admin listener.
 func New(gate Gate) http.Handler {
+	s := &server{gate: gate, guesses: newGuesses()}
 	router := chi.NewRouter()
+	router.Use(secureHeaders)
 	router.Get("/metrics", gate.Metrics().ServeHTTP)
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, probe{Status: "ok"})
 	})
 	router.Get("/readyz", func(w http.ResponseWriter, _ *http.Request) { readiness(w, gate.Status()) })
+	router.Route("/api", s.routeAPI)
 	return router
 }
 
