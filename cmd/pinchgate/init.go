@@ -1,0 +1,46 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinchgate/pinchgate/internal/starter"
+)
+
+func init() {
+	var options starter.Options
+	var schemaOnly bool
+	cmd := &cobra.Command{
+		Use:     "init",
+		Short:   "Write a commented config, and a schema for your editor",
+		Example: "  pinchgate init --allowed-domains '*.wikipedia.org,example.com' --agent research",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			out, path := cmd.OutOrStdout(), cmp.Or(cmd.Flag("config").Value.String(), "pinchgate.yaml")
+			if schemaOnly {
+				written, err := starter.WriteSchema(path)
+				if err == nil {
+					fmt.Fprintf(out, "Wrote %s.\n", written)
+				}
+				return err
+			}
+			agents, err := starter.Write(path, options)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(out, "Wrote %s, which allows %s.\n", path, options.Domains)
+			for _, agent := range agents {
+				fmt.Fprintf(out, "Token for %s, shown only now: %s\n", agent.Name, agent.Token)
+			}
+			fmt.Fprintln(out, "Edit it, then run `pinchgate check` and `pinchgate serve`.")
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&options.Domains, "allowed-domains", "example.com", "where agents may go, parted by commas")
+	cmd.Flags().StringSliceVar(&options.Agents, "agent", nil, "make a token for an agent of this name (may be repeated)")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "replace a config that exists")
+	cmd.Flags().BoolVar(&schemaOnly, "schema-only", false, "write only the schema, as after an upgrade")
+	root.AddCommand(cmd)
+}
