@@ -47,17 +47,25 @@ func (t *tab) query(selector string) (node, error) {
 	return node{}, fmt.Errorf("%s %q: selector matched no element", language, expression)
 }
 
-func matchCSS(root *html.Node, selector string) *html.Node {
-	m := cssSyntax.FindStringSubmatch(selector)
-	if m == nil || selector == "" {
-		return nil
-	}
-	tag, name, want := strings.ToLower(m[1]), m[3], unquote(m[4])
-	if m[2] != "" {
-		name, want = "id", m[2]
+// cssItem is one selector of a list. A comma between quotes parts nothing.
+var cssItem = regexp.MustCompile(`(?:` + quoted + `|[^,])+`)
+
+// matchCSS returns the first element, in document order, that any selector of the list matches.
+func matchCSS(root *html.Node, list string) *html.Node {
+	var selectors [][]string
+	for _, selector := range cssItem.FindAllString(list, -1) {
+		if m := cssSyntax.FindStringSubmatch(strings.TrimSpace(selector)); m != nil && m[0] != "" {
+			selectors = append(selectors, m)
+		}
 	}
 	return first(root, func(n *html.Node) bool {
-		return (tag == "" || n.Data == tag) && (name == "" || has(n, name) && attr(n, name) == want)
+		return slices.ContainsFunc(selectors, func(m []string) bool {
+			tag, name, want := strings.ToLower(m[1]), m[3], unquote(m[4])
+			if m[2] != "" {
+				name, want = "id", m[2]
+			}
+			return (tag == "" || n.Data == tag) && (name == "" || has(n, name) && attr(n, name) == want)
+		})
 	})
 }
 
