@@ -1,3 +1,5 @@
+//go:build !windows
+
 // Package gatetest runs the gate in a test's own process, in front of the stand-in for PinchTab.
 package gatetest
 

@@ -153,19 +153,18 @@ func (c *call) findTabID(in tabIn) *failure {
 		return nil
 	}
 	if pathID != "" {
-		// PinchTab passes such a body through a map, so keys are sorted and "tabid" outlasts the path's id.
-		var fields map[string]json.RawMessage
+		// PinchTab passes such a body through a map, so 2.0 becomes 2, keys are sorted and "tabid" outlasts the path's id.
+		var fields map[string]any
 		if err := c.decodeOptional(&fields); err != nil {
 			return err
 		}
-		var bodyID string
-		if json.Unmarshal(fields["tabId"], &bodyID) == nil && bodyID != "" && bodyID != pathID {
+		if bodyID, _ := fields["tabId"].(string); bodyID != "" && bodyID != pathID {
 			return refuse(http.StatusBadRequest, "tabId in body does not match path id")
 		}
 		if fields == nil {
-			fields = map[string]json.RawMessage{}
+			fields = map[string]any{}
 		}
-		fields["tabId"] = encode(pathID)
+		fields["tabId"] = pathID
 		c.body = encode(fields)
 	}
 	var named struct{ TabID string }

@@ -1,0 +1,172 @@
+//go:build !windows
+
+package proxy_test
+
+import (
+	"bufio"
+	"encoding/base64"
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pquerna/otp/totp"
+	"github.com/tidwall/gjson"
+
+	"github.com/pinchgate/pinchgate/internal/gatetest"
+	"github.com/pinchgate/pinchgate/internal/pinchtab/standin"
+	"github.com/pinchgate/pinchgate/internal/secrets"
+)
+
+const (
+	password    = `p&ss "w<rd> 9/é+`
+	totpSeed    = "JBSWY3DPEHPK3PXP"
+	secretsYAML = annAndBob + `
+policy: {allowNetworkSecrets: true}
+secrets:
+  pw: {value: '` + password + `', domains: [shop.example], agents: [ann]}
+  user: {value: ann@mail.example, domains: [shop.example], agents: [ann], anyField: true}
+  otp: {totp: ` + totpSeed + `, domains: [shop.example], agents: [ann], anyField: true}
+`
+	usePassword = `"text":"{{secret:pw}}"`
+)
+
+func TestASecretIsFilledInOnTheWayUpAndNeverLogged(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	for _, kind := range []string{"fill", "type"} {
+		s := enterShop(t, g.Agent(annToken))
+		s.OK(t, "POST /action", s.act(kind, "Password", usePassword))
+		if names := g.LastCall(t).Secrets; !slices.Equal(names, []string{"pw"}) {
+			t.Errorf("recorded as using %q", names)
+		}
+		s.OK(t, "POST /actions", batchOf(s.act(kind, "Note", `"text":"I am {{secret:user}}"`)))
+		if pw, note := g.Upstream.Value(s.tab, "pw"), g.Upstream.Value(s.tab, "note"); pw != password || note != "I am ann@mail.example" {
+			t.Errorf("after %s the fields hold %q and %q", kind, pw, note)
+		}
+	}
+	gatetest.Lacks(t, g.AuditText()+g.Log(), "9/é", "ann@mail")
+}
+
+func TestASecretGoesNowhereElse(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	ann, bob := enterShop(t, g.Agent(annToken)), enterShop(t, g.Agent(bobToken))
+	bob.Refused(t, "POST /action", bob.act("fill", "Password", usePassword), "secret_denied")
+	for _, body := range []string{
+		ann.act("fill", "Password", `"text":"{{secret:other}}"`), ann.act("type", "Password", `"text":"\t{{secret:pw}}"`),
+		ann.act("keyboard-type", "Password", usePassword), ann.act("press", "Password", `"key":"{{secret:pw}}"`),
+		`{"kind":"fill","selector":"#pw",` + usePassword + `}`, `{"kind":"fill","nodeId":3,` + usePassword + `}`,
+		ann.act("fill", "Password", `"selector":"#note"`, usePassword),
+	} {
+		ann.Refused(t, "POST /action", body, "secret_denied")
+	}
+	ann.Refused(t, "POST /dialog", `{"action":"accept",`+usePassword+`}`, "secret_denied")
+	ann.Withheld(t, "POST /action", ann.act("fill", "Note", usePassword), "secret_denied")
+	ann.Withheld(t, "POST /action", ann.act("type", "More", `"text":"{{secret:user}}"`), "secret_denied")
+
+	ann.OK(t, "POST /navigate", goTo(shopURL+"?a={{secret:pw}}"))
+	gatetest.Has(t, g.SentOnce(t, "/navigate").Body, "{{secret:pw}}")
+	for _, elsewhere := range []string{"https://other.example/", "https://www.shop.example/"} {
+		g.Upstream.AddPage(elsewhere, shopMarkup)
+		ann.Open(t, elsewhere)
+		ann.Refs(t)
+		ann.Withheld(t, "POST /action", ann.act("fill", "Password", usePassword), "secret_denied")
+	}
+}
+
+func TestASecretDoesNotGoIntoAFrame(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	s := enterShop(t, g.Agent(annToken))
+	g.On("/html", func(w http.ResponseWriter, _ *http.Request) { // as after POST /frame
+		fmt.Fprintf(w, `{"url":%q,"frameId":"F1","html":%q}`, shopURL, shopMarkup)
+	})
+	s.Refs(t)
+	s.Withheld(t, "POST /action", s.act("fill", "Password", usePassword), "secret_denied")
+}
+
+func TestATOTPSecretGivesTheCurrentCodeAndHidesIt(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	s := enterShop(t, g.Agent(annToken))
+	s.OK(t, "POST /action", s.act("fill", "Note", `"text":"{{secret:otp}}"`))
+	code := g.Upstream.Value(s.tab, "note")
+	if !totp.Validate(code, totpSeed) {
+		t.Fatalf("%q is not the current code", code)
+	}
+	gatetest.Lacks(t, s.OK(t, "GET /value?selector=%23note", "").Body, code)
+	g.Upstream.Move(s.tab, "https://shop.example/done?otp="+code)
+	gatetest.Lacks(t, s.OK(t, "GET /url", "").Field("url"), code)
+}
+
+func TestAFieldThatWasGivenASecretIsWithheldUntilThePageChanges(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	s := enterShop(t, g.Agent(annToken))
+	s.OK(t, "POST /action", s.act("fill", "Note", `"text":"{{secret:user}}"`))
+	for range len("ann@mail.example") - len("ann@") {
+		s.OK(t, "POST /action", `{"kind":"press","selector":"#note","key":"Backspace"}`)
+		for _, request := range []string{"GET /value?selector=%23note", "GET /snapshot", "GET /snapshot?format=compact"} {
+			gatetest.Lacks(t, s.Call(t, request, "").Body, "ann@")
+		}
+	}
+	s.OK(t, "POST /navigate", goTo("https://shop.example/next"))
+	s.OK(t, "POST /navigate", goTo(shopURL))
+	gatetest.Has(t, s.OK(t, "GET /text", "").Body, "Total")
+}
+
+func TestASecretIsMaskedInEveryTextThatComesBack(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	s := enterShop(t, g.Agent(bobToken))
+	events, inHTML, inURL := bufio.NewReader(s.Stream(t, "GET /network/stream")), html.EscapeString(password), url.QueryEscape(password)
+	g.Upstream.AddPage("https://shop.example/echo", fmt.Sprintf(`<title>%[1]s</title><p>%[1]s</p><input id="a" value="%[1]s"><button data-confirm="%[1]s">%[1]s</button>`, inHTML))
+	g.Upstream.Move(s.tab, "https://shop.example/echo?pw="+inURL)
+	g.Upstream.Log(s.tab, "sending "+password)
+	g.Upstream.AddNetworkEntry(s.tab, standin.NetworkEntry{
+		RequestID: "1.1", URL: shopURL + "?pw=" + inURL, PostData: "pw=" + inURL, Body: password, RequestHeaders: map[string]string{"X-Pw": password},
+	})
+	check := func(what, text string, isJSON bool) {
+		t.Helper()
+		posted, _ := base64.StdEncoding.DecodeString(gjson.Get(text, "..#.entry.postData|0").Str)
+		if !strings.Contains(text, secrets.Mask) || regexp.MustCompile(`rd\S{0,12}[ +]9`).MatchString(text+string(posted)) || isJSON && !gjson.Valid(text) {
+			t.Errorf("%s gives %s", what, text)
+		}
+	}
+	check("the stream", nextEvent(t, events), true)
+	for _, c := range [][2]string{
+		{"GET /snapshot"}, {"GET /snapshot?format=compact"}, {"GET /snapshot?format=text"}, {"GET /snapshot?format=yaml"},
+		{"GET /text"}, {"GET /text?format=text"}, {"GET /html"}, {"GET /title"}, {"GET /url"}, {"GET /tabs"}, {"GET /value?selector=%23a"},
+		{"GET /attr?selector=%23a&name=value"}, {"GET /console"}, {"GET /network"}, {"GET /network/1.1?body=true"},
+		{"GET /network/export?body=true"}, {"GET /network/export?format=ndjson"}, {"POST /find", `{"query":"button"}`},
+		{"POST /action", `{"kind":"click","selector":"button"}`}, {"POST /dialog", `{"action":"dismiss"}`},
+	} {
+		reply := s.Call(t, c[0], c[1])
+		check(c[0], reply.Body, strings.Contains(reply.Header.Get("Content-Type"), "json"))
+	}
+}
+
+func TestAMaskedNameKeepsItsRefAndStaysOutOfTheLog(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	g.Upstream.AddPage(shopURL, `<button>Other</button><button data-id="out">Log out ann@mail.example</button>`)
+	s := enterShop(t, g.Agent(annToken))
+	s.OK(t, "POST /action", s.act("click", "Log out "+secrets.Mask))
+	g.WantHits(t, "out")
+	gatetest.Lacks(t, g.AuditText(), "ann@mail")
+}
+
+func TestASecretThatWasTypedStaysMaskedAfterItLeavesTheConfig(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	s := enterShop(t, g.Agent(annToken))
+	s.OK(t, "POST /action", s.act("fill", "Note", `"text":"{{secret:user}}"`))
+	g.Reconfigure(annAndBob)
+	g.Upstream.Move(s.tab, "https://shop.example/?user=ann@mail.example")
+	gatetest.Lacks(t, s.OK(t, "GET /url", "").Body, "ann@mail")
+}
