@@ -1,0 +1,67 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// profilerSource is laid over the gate's main package for one build, so the product has no profiling code.
+const profilerSource = `package main
+
+import (
+	"net/http"
+	_ "net/http/pprof"
+)
+
+func init() { go http.ListenAndServe(%q, nil) }
+`
+
+func (b *bench) buildWithProfiler(ctx context.Context, address string) error {
+	mainDir, err := output(exec.CommandContext(ctx, "go", "list", "-f", "{{.Dir}}", gatePath))
+	if err != nil {
+		return err
+	}
+	source, overlay := filepath.Join(b.dir, "profiler.go"), filepath.Join(b.dir, "overlay.json")
+	replacements, _ := json.Marshal(struct{ Replace map[string]string }{map[string]string{filepath.Join(mainDir, "profiler.go"): source}})
+	if err := errors.Join(os.WriteFile(source, fmt.Appendf(nil, profilerSource, address), 0o600), os.WriteFile(overlay, replacements, 0o600)); err != nil {
+		return err
+	}
+	return b.buildGate(ctx, "-overlay", overlay)
+}
+
+func (b *bench) profile(ctx context.Context, o options) error {
+	address, err := freeAddress()
+	if err != nil {
+		return err
+	}
+	if err := b.buildWithProfiler(ctx, address); err != nil {
+		return err
+	}
+	p, err := b.start(ctx, gate)
+	if err != nil {
+		return err
+	}
+	defer p.stop()
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error {
+		_, err := b.wrk(ctx, p.address, o.load)
+		return err
+	})
+	both.Go(func() error {
+		source := fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", address, int(o.load.Seconds()))
+		fetch := exec.CommandContext(ctx, "go", "tool", "pprof", "-proto", "-output", o.profile, source)
+		fetch.Env = append(os.Environ(), "PPROF_TMPDIR="+b.dir)
+		_, err := output(fetch)
+		return err
+	})
+	return both.Wait()
+}
