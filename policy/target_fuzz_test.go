@@ -46,9 +46,11 @@ func FuzzURL(f *testing.F) {
 			return
 		}
 		judged := target.Scheme + " " + target.Host + " " + strconv.Itoa(target.Port)
+		// The library takes a label such as -7 for a number, which the standard does not.
+		signed := strings.HasPrefix(target.Host[strings.LastIndexByte(target.Host, '.')+1:], "-")
 		// An address that a parser rejects leads nowhere.
 		for _, text := range []string{raw, spelling} {
-			if u, err := whatwg.Parse(text); err == nil && endpoint(u.Scheme(), u.Hostname(), u.Port()) != judged {
+			if u, err := whatwg.Parse(text); err == nil && !signed && endpoint(u.Scheme(), u.Hostname(), u.Port()) != judged {
 				t.Fatalf("%q was judged as %s, and Chrome reads %q as %s", raw, judged, text, u)
 			}
 		}
