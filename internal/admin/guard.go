@@ -56,7 +56,7 @@ func (a Access) serves(hostport string) bool {
 }
 
 func (a Access) admits(presented string) bool {
-	return presented != "" && token.Sum(presented).Equal(token.Sum(a.Token))
+	return presented != "" && sameSecret(presented, a.Token)
 }
 
 // guesses slows the search for the admin token, at the login and in the API alike.

@@ -8,13 +8,14 @@ import (
 )
 
 type server struct {
-	gate    Gate
-	guesses *guesses
+	gate     Gate
+	guesses  *guesses
+	sessions *sessions
 }
 
 // New returns the handler of the admin listener.
 func New(gate Gate) http.Handler {
-	s := &server{gate: gate, guesses: newGuesses()}
+	s := &server{gate: gate, guesses: newGuesses(), sessions: newSessions()}
 	router := chi.NewRouter()
 	router.Use(secureHeaders)
 	router.Get("/metrics", gate.Metrics().ServeHTTP)
@@ -23,6 +24,7 @@ func New(gate Gate) http.Handler {
 	})
 	router.Get("/readyz", func(w http.ResponseWriter, _ *http.Request) { readiness(w, gate.Status()) })
 	router.Route("/api", s.routeAPI)
+	router.Group(s.routePage)
 	return router
 }
 

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinchgate/pinchgate/internal/admin"
+)
+
+func init() {
+	addGroup("approvals", "List, approve and deny the calls that wait for a person",
+		adminCommand("list", "List the calls that wait", cobra.NoArgs,
+			func(ctx context.Context, gate *admin.Client, _ []string, out io.Writer) error {
+				requests, err := gate.Approvals(ctx)
+				if err != nil {
+					return err
+				}
+				return admin.PrintApprovals(out, requests, time.Now())
+			}),
+		adminCommand("approve ID", "Let a call pass, once", cobra.ExactArgs(1),
+			func(ctx context.Context, gate *admin.Client, args []string, out io.Writer) error {
+				return confirm(out, gate.Approve(ctx, args[0]), "Approved %s, for one call.", args[0])
+			}),
+		adminCommand("deny ID", "Refuse a call", cobra.ExactArgs(1),
+			func(ctx context.Context, gate *admin.Client, args []string, out io.Writer) error {
+				return confirm(out, gate.Deny(ctx, args[0]), "Denied %s.", args[0])
+			}),
+	)
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pinchgate/pinchgate/internal/review"
+)
+
+func init() {
+	var q review.Question
+	cmd := &cobra.Command{
+		Use:   "explain METHOD TARGET [BODY]",
+		Short: "Give the policy's verdict on one request, without sending it",
+		Example: `  pinchgate explain POST /navigate '{"url":"https://example.com/"}'
+  pinchgate explain POST /action '{"kind":"click","ref":"e5"}' \
+      --agent shopper --page https://shop.example/cart --role button --name "Pay now"`,
+		Args: withUsage(cobra.RangeArgs(2, 3)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := loadConfig(cmd)
+			if err != nil {
+				return err
+			}
+			if q.Method, q.Target = args[0], args[1]; len(args) == 3 {
+				q.Body = args[2]
+			}
+			explanation, err := review.Explain(cfg, q)
+			if err != nil {
+				return err
+			}
+			return explanation.Print(cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().StringVar(&q.Agent, "agent", "", "the caller, if the config has several")
+	cmd.Flags().StringVar(&q.Page, "page", "", "URL of the page that the tab shows")
+	cmd.Flags().StringVar(&q.Role, "role", "", "role of the element behind the request's ref, such as button")
+	cmd.Flags().StringVar(&q.Name, "name", "", "name of that element, as in a snapshot")
+	addKeyFlags(cmd, "allowed-domains", "mode")
+	root.AddCommand(cmd)
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinchgate/pinchgate/internal/admin"
+)
+
+// adminRun is a command that works on a running gate.
+type adminRun func(ctx context.Context, gate *admin.Client, args []string, out io.Writer) error
+
+func adminCommand(use, short string, args cobra.PositionalArgs, run adminRun) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: withUsage(args), RunE: func(cmd *cobra.Command, args []string) error {
+		if slices.Contains(args, "") {
+			return errors.New("an argument is empty") // `resume "$UNSET"` must not resume all
+		}
+		cfg, err := loadConfig(cmd)
+		if err != nil {
+			return err
+		}
+		gate, err := admin.NewClient(cfg)
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), gate, args, cmd.OutOrStdout())
+	}}
+	addKeyFlags(cmd, "admin-listen", "state-dir")
+	return cmd
+}
+
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return fmt.Errorf("%w; usage: %s", err, cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// addGroup adds a command that only holds others. A misspelt one is an error.
+func addGroup(use, short string, commands ...*cobra.Command) {
+	group := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group.AddCommand(commands...)
+	root.AddCommand(group)
+}
+
+// confirm tells of an action that has succeeded.
+func confirm(out io.Writer, err error, format string, args ...any) error {
+	if err == nil {
+		fmt.Fprintf(out, format+"\n", args...)
+	}
+	return err
+}

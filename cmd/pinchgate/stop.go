@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinchgate/pinchgate/internal/admin"
+)
+
+func init() {
+	root.AddCommand(
+		adminCommand("stop [AGENT]", "Halt one agent or all, at once; the gate keeps running", cobra.MaximumNArgs(1),
+			func(ctx context.Context, gate *admin.Client, args []string, out io.Writer) error {
+				agent, who := agentOrAll(args)
+				return confirm(out, gate.Stop(ctx, agent), "Stopped %s.", who)
+			}),
+		adminCommand("resume [AGENT]", "Lift the stop on one agent or all", cobra.MaximumNArgs(1),
+			func(ctx context.Context, gate *admin.Client, args []string, out io.Writer) error {
+				agent, who := agentOrAll(args)
+				return confirm(out, gate.Resume(ctx, agent), "Resumed %s.", who)
+			}),
+	)
+}
+
+func agentOrAll(args []string) (agent, who string) {
+	if len(args) == 0 {
+		return "", "all agents"
+	}
+	return args[0], "agent " + args[0]
+}

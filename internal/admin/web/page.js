@@ -1,0 +1,168 @@
+// Keeps the server's page up to date. Without this script every form still works.
+
+const refreshEvery = 2000;
+// A button that has just appeared ignores a click that was meant for something else.
+const armAfter = 700;
+const maxFinished = 40;
+
+const $ = (selector, root = document) => root.querySelector(selector);
+const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+function localise(root) {
+  for (const time of $$('time', root)) time.textContent = new Date(time.dateTime).toLocaleTimeString([], {hourCycle: 'h23'});
+}
+
+// morph makes node look like fresh, keeping the elements that are there, and so focus and choices.
+function morph(node, fresh) {
+  if (node.isEqualNode(fresh)) return;
+  if (!(node instanceof Element)) {
+    node.nodeValue = fresh.nodeValue;
+    return;
+  }
+  for (const name of node.getAttributeNames()) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
+  for (const {name, value} of fresh.attributes) node.setAttribute(name, value);
+  const wanted = [...fresh.childNodes], ids = new Set(wanted.map(child => child.id));
+  for (const child of [...node.children]) if (child.id && !ids.has(child.id)) child.remove();
+  let at = node.firstChild;
+  for (const child of wanted) {
+    let match = at;
+    while (child.id && match && match.id !== child.id) match = match.nextSibling;
+    if (match?.nodeName !== child.nodeName || match.id !== child.id) {
+      node.insertBefore(child, at);
+      continue;
+    }
+    while (at !== match) at = drop(at);
+    morph(match, child);
+    at = match.nextSibling;
+  }
+  while (at) at = drop(at);
+}
+
+function drop(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
+}
+
+function inUse(region) {
+  const selection = getSelection();
+  return matchMedia('(hover: hover)').matches && $('form:hover', region) ||
+    !selection.isCollapsed && region.contains(selection.anchorNode);
+}
+
+function arm(card) {
+  const buttons = $$('button', card);
+  for (const button of buttons) button.disabled = true;
+  setTimeout(() => {
+    for (const button of buttons) button.disabled = card.classList.contains('finished');
+  }, armAfter);
+}
+
+function finish(card, outcome) {
+  if (card.contains(document.activeElement)) card.focus({preventScroll: true});
+  card.classList.add('finished');
+  $('.outcome', card).textContent = outcome;
+  for (const button of $$('button', card)) button.disabled = true;
+  $('#clear').hidden = false;
+}
+
+function clearFinished() {
+  for (const card of $$('.card.finished')) card.remove();
+  $$('.card').forEach(arm);
+  $('#clear').hidden = true;
+}
+
+// Cards never move: new ones go last, and a finished one keeps its place until it is cleared.
+function updateCards(fresh) {
+  for (const card of $$('.card:not(.finished)')) if (!fresh.getElementById(card.id)) finish(card, 'No longer waiting.');
+  const finished = $$('.card.finished').length;
+  if (finished > maxFinished || finished > 0 && document.hidden) clearFinished();
+  for (const card of $$('.card', fresh)) {
+    if (document.getElementById(card.id)) continue;
+    arm(card);
+    $('#cards').append(card);
+  }
+}
+
+let asked = 0, shown = 0;
+
+async function refresh(force) {
+  const turn = ++asked;
+  try {
+    const answer = await fetch(location.href, {signal: AbortSignal.timeout(10000)});
+    if (answer.redirected) return location.assign(answer.url);
+    if (!answer.ok) throw new Error(answer.statusText);
+    const fresh = new DOMParser().parseFromString(await answer.text(), 'text/html');
+    if (turn < shown) return;
+    shown = turn;
+    localise(fresh);
+    document.title = fresh.title;
+    updateCards(fresh);
+    for (const region of $$('[data-live]')) if (force || !inUse(region)) morph(region, fresh.getElementById(region.id));
+    $('#offline').hidden = true;
+  } catch {
+    $('#offline').hidden = false;
+  }
+}
+
+let noticeTimer;
+
+function tell(text, failed) {
+  const notice = $('#notice');
+  notice.textContent = text;
+  notice.classList.toggle('alert', failed);
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => notice.replaceChildren(), failed ? 12000 : 4000);
+}
+
+const busy = new WeakSet();
+
+// A form stays busy for a moment, so that a double click on Stop does not land on Resume.
+async function submit(form) {
+  if (busy.has(form)) return;
+  busy.add(form);
+  try {
+    const answer = await fetch(form.action, {method: 'POST', headers: {Accept: 'text/plain'}, body: new URLSearchParams(new FormData(form))});
+    if (answer.redirected) return location.assign(answer.url);
+    const text = await answer.text(), card = form.closest('.card');
+    tell(text, !answer.ok);
+    if (answer.ok && card) finish(card, text);
+  } catch {
+    tell('The gate did not answer, so this may not have been done.', true);
+  }
+  await refresh(true);
+  setTimeout(() => busy.delete(form), armAfter);
+}
+
+function run() {
+  const filter = $('#filter');
+  let typing;
+  filter.addEventListener('input', () => {
+    clearTimeout(typing);
+    typing = setTimeout(() => {
+      history.replaceState(null, '', '?' + new URLSearchParams(new FormData(filter)));
+      refresh(true);
+    }, 200);
+  });
+  document.addEventListener('submit', event => {
+    if ('leaves' in event.target.dataset) return;
+    event.preventDefault();
+    if (event.target !== filter) submit(event.target);
+  });
+  $('#clear').addEventListener('click', clearFinished);
+  localise(document);
+  $$('.card').forEach(arm);
+  const poll = () => setTimeout(() => refresh(false).then(poll), refreshEvery);
+  poll();
+}
+
+// Storage, unlike a cookie, belongs to one port. It leads from the bare address back to the session.
+const {session, ended} = document.body.dataset;
+if (session) {
+  run();
+  localStorage.setItem('session', session);
+} else if (ended !== undefined) {
+  localStorage.removeItem('session');
+} else if (/^\/s\/\w+\/$/.test(localStorage.getItem('session'))) {
+  location.replace(localStorage.getItem('session'));
+}
