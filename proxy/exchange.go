@@ -93,6 +93,7 @@ type trial struct {
 	// before is the page just before a call that hands out refs.
 	before   pinchtab.Document
 	newRefs  bool
+	banners  bool
 	holdsTab bool
 	// unreserve gives back the place held for a new tab.
 	unreserve func()
@@ -130,6 +131,13 @@ func (s *step) runDerived(ctx context.Context) (*pinchtab.Answer, error) {
 		s.recordResult(answer, err)
 	}
 	return answer, err
+}
+
+// followWith runs a call that completes this one. It asks no person again.
+func (s *step) followWith(ctx context.Context, call *pinchtab.Call) (*pinchtab.Answer, error) {
+	next := s.derive(call)
+	next.followUp, next.covered = true, s.approved != approval.Key{}
+	return next.runDerived(ctx)
 }
 
 func (s *step) tab() pinchtab.Tab { return pinchtab.Tab{Link: &s.link, ID: s.call.Tab} }

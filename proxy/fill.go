@@ -8,7 +8,6 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"github.com/pinchgate/pinchgate/internal/approval"
 	"github.com/pinchgate/pinchgate/internal/mend"
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
 )
@@ -27,9 +26,7 @@ func (s *step) typeIfNotFilled(ctx context.Context, answer *pinchtab.Answer) err
 	}
 	s.mender.Use(mend.FillFallback)
 	for _, call := range s.retyping() {
-		next := s.derive(call)
-		next.followUp, next.covered = true, s.approved != approval.Key{}
-		typed, err := next.runDerived(ctx)
+		typed, err := s.followWith(ctx, call)
 		if err != nil || !typed.OK() {
 			answer.Body, _ = sjson.SetBytes(answer.Body, result+".warning", "the field did not take the fill, and typing into it failed; check what it holds")
 			return nil

@@ -35,6 +35,7 @@ func (s *step) prepare(ctx context.Context) error {
 	}
 	s.limitPopups(ctx)
 	s.limitHandoff()
+	s.deferBanners()
 	s.readPageBefore(ctx)
 	// The look-ups took time. Nothing is sent for a caller that has hung up or been stopped.
 	if ctx.Err() != nil {

@@ -153,7 +153,7 @@ func (s *step) checkTab(ctx context.Context, tab pinchtab.Tab) error {
 		return err
 	}
 	page, err := s.judgePage(ctx, tab, location)
-	if err != nil || s.ran || page == *s.scene.Page {
+	if err != nil || s.ran || s.scene.Page == nil || page == *s.scene.Page {
 		return err
 	}
 	decision := s.agent.Policy.Decide(s.call.Facts(s.agent.Name, pinchtab.Scene{Page: &page}))
@@ -166,6 +166,8 @@ func (s *step) checkTab(ctx context.Context, tab pinchtab.Tab) error {
 func (s *step) checkArrival(ctx context.Context, answer *pinchtab.Answer) error {
 	location := answer.Field("url")
 	switch {
+	case !answer.OK() && s.call.Tab != "" && s.call.Args.On("waitFor") && s.enforcesSites():
+		return s.checkTab(ctx, s.tab()) // whether a selector matched is the page's to tell
 	case !answer.OK() || s.call.Tab == "" && location == "":
 		return nil
 	case !s.watchesPages() && (location == "" || pinchtab.LoadFailed(location)):

@@ -22,8 +22,10 @@ func (s *step) narrows() bool {
 		return s.agent.Isolated
 	case pinchtab.OpNetwork, pinchtab.OpNetworkDetail, pinchtab.OpNetworkExport:
 		return !s.call.WritesFile() && (!s.network().Secrets || s.enforcesSites())
-	case pinchtab.OpCrawl:
+	case pinchtab.OpCrawl, pinchtab.OpConsole, pinchtab.OpErrors:
 		return s.enforcesSites()
+	case pinchtab.OpDialog:
+		return s.enforcesSites() && !s.call.OnPage()
 	}
 	return false
 }
@@ -73,6 +75,13 @@ func (s *step) narrow(ctx context.Context, answer *pinchtab.Answer) error {
 	case op == pinchtab.OpNetworkDetail:
 		if answer.Body = s.network().Detail(answer.Body); answer.Body == nil {
 			return refusal.New(refusal.DomainBlocked, "that request went to a forbidden host")
+		}
+	case op == pinchtab.OpConsole || op == pinchtab.OpErrors:
+		answer.Body = view.Log(answer.Body, s.agent.Policy.Loads)
+	case op == pinchtab.OpDialog:
+		// Dismissing is open on any page, and the answer quotes the dialog.
+		if s.gate.tabs.Notes(s.call.Tab).Forbidden != (policy.Target{}) || s.checkTab(ctx, s.tab()) != nil {
+			answer.Body = view.Dialog(answer.Body)
 		}
 	case op == pinchtab.OpCrawl:
 		if source := answer.Field("url"); source != "" && !s.mayRead(policy.ParseLocation(source)) {

@@ -24,6 +24,8 @@ const (
 	OpPDF            = "pdf"
 	OpFind           = "find"
 	OpValue          = "value"
+	OpConsole        = "console"
+	OpErrors         = "errors"
 	OpFrameSet       = "frame.set"
 	OpUpload         = "upload"
 	OpDownload       = "download"
@@ -124,8 +126,8 @@ var pageRows = []row{
 	{route: "GET /tabs/{tab}/metrics", op: "tab.metrics", traits: OnPage, action: policy.Read},
 	{route: "POST /find", op: OpFind, traits: drive &^ Changes, action: policy.Read, body: "query threshold topK lexicalWeight embeddingWeight explain"},
 	{route: "POST /wait", op: OpWait, traits: drive &^ Changes, action: policy.Read, body: "selector state text notText url load fn ms timeout idleFor"},
-	{route: "GET /console", op: "console", traits: OnPage | TabInQuery, action: policy.Read, query: "limit"},
-	{route: "GET /errors", op: "errors", traits: OnPage | TabInQuery, action: policy.Read, query: "limit"},
+	{route: "GET /console", op: OpConsole, traits: OnPage | TabInQuery, action: policy.Read, query: "limit"},
+	{route: "GET /errors", op: OpErrors, traits: OnPage | TabInQuery, action: policy.Read, query: "limit"},
 	{route: "POST /console/clear", op: "console.clear", traits: Changes | TabInQuery},
 	{route: "POST /errors/clear", op: "errors.clear", traits: Changes | TabInQuery},
 

@@ -75,3 +75,19 @@ func Crawl(body []byte, allowed func(policy.Target) bool) []byte {
 		return page.Raw
 	})}))
 }
+
+// Log drops the console messages and errors that came from sites that are not allowed.
+func Log(body []byte, allowed func(policy.Target) bool) []byte {
+	from := func(field string) filter {
+		return array(func(entry gjson.Result) string {
+			if source := policy.ParseLocation(entry.Get(field).Str); source.Web() && !allowed(source) {
+				return ""
+			}
+			return entry.Raw
+		})
+	}
+	return apply(body, except(map[string]filter{"console": from("source"), "errors": from("url")}))
+}
+
+// Dialog leaves out what a dismissed dialog said.
+func Dialog(body []byte) []byte { return apply(body, only("type handled", nil)) }
