@@ -118,7 +118,8 @@ func (r *resolver) aim(ctx context.Context, n *node, same, steadyText bool) (Tar
 		} else if err != nil {
 			return Target{}, err
 		}
-		same = r.box.Shown() && box == r.box
+		// Stacked cards share a box, so the markup must agree too, as far as it stands still.
+		same = r.box.Shown() && box == r.box && r.live != nil && slices.Equal(n.html.Attr, r.live.Attr) && (!steadyText || sameMarkup(n.html, r.live))
 	}
 	target := r.pin()
 	switch {

@@ -152,3 +152,12 @@ func (g *Gate) Run(args ...string) (output string, err error) {
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }
+
+// BinaryIfReal builds the gate if a real PinchTab will be run, so that the build
+// does not hold up other tests that wait for PinchTab's lock.
+func BinaryIfReal(t testing.TB) {
+	t.Helper()
+	if os.Getenv("PINCHTAB_BIN") != "" {
+		Binary(t)
+	}
+}

@@ -1,0 +1,218 @@
+package refs_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pinchgate/pinchgate/internal/pinchtab"
+	"github.com/pinchgate/pinchgate/internal/pinchtab/standin"
+	"github.com/pinchgate/pinchgate/internal/refs"
+)
+
+const address = "http://site.test/page"
+
+// browser is one tab of the stand-in.
+type browser struct {
+	*standin.Server
+	t   *testing.T
+	tab pinchtab.Tab
+}
+
+func newBrowser(t *testing.T, html string) browser {
+	t.Helper()
+	upstream := standin.New("")
+	upstream.AddPage(address, html)
+	upstream.OpenTab("T1", address)
+	server := httptest.NewServer(upstream)
+	base, _ := url.Parse(server.URL)
+	client := pinchtab.NewClient(base, "", time.Minute, nil)
+	t.Cleanup(server.Close)
+	t.Cleanup(client.Close)
+	return browser{upstream, t, pinchtab.Tab{Link: &pinchtab.Link{Client: client}, ID: "T1"}}
+}
+
+func (b browser) fetch(method, target, body string) *pinchtab.Answer {
+	b.t.Helper()
+	answer, err := b.tab.Link.Fetch(b.t.Context(), pinchtab.Request{Method: method, Target: target, Body: []byte(body)})
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return answer
+}
+
+func (b browser) snapshot(store *refs.Store) *refs.Snapshot {
+	b.t.Helper()
+	doc, err := b.tab.Document(b.t.Context())
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	snapshot := refs.NewSnapshot(b.fetch(http.MethodGet, "/snapshot?filter=interactive&format=compact", ""), doc, doc)
+	store.Keep("T1", refs.Reader{}, snapshot)
+	return snapshot
+}
+
+// ref is that of the element with a data-id.
+func (b browser) ref(id string) string {
+	b.t.Helper()
+	for i := 0; ; i++ {
+		if ref := fmt.Sprint("e", i); b.fetch(http.MethodGet, "/attr?name=data-id&ref="+ref, "").Field("value") == id {
+			return ref
+		}
+	}
+}
+
+// click returns what was hit, or "refused".
+func (b browser) click(snapshot *refs.Snapshot, ref string) string {
+	b.t.Helper()
+	target, err := snapshot.Resolve(b.t.Context(), b.tab, ref, true, false)
+	if _, changed := errors.AsType[*refs.ChangedError](err); changed {
+		return "refused"
+	} else if err != nil {
+		b.t.Fatal(err)
+	}
+	snapshot.Acted(ref, true)
+	b.fetch(http.MethodPost, "/action", fmt.Sprintf(`{"kind":"click","selector":%q}`, target.Selector))
+	hits := b.Hits()
+	return hits[len(hits)-1]
+}
+
+// rows gives each text a Delete button, whose data-id is the text's first word.
+func rows(format string, texts ...string) string {
+	var html strings.Builder
+	for _, text := range texts {
+		fmt.Fprintf(&html, format, text, fmt.Sprintf(`<button data-id=%q>Delete</button>`, strings.Fields(text)[0]))
+	}
+	return "<h1>Records</h1>" + html.String()
+}
+
+const (
+	item = "<ul><li>%s %s</li></ul>"
+	card = "<div><span>%s</span> %s</div>"
+	menu = "<article>%s<ul><li>%s</li></ul></article>"
+)
+
+func TestARefReachesTheElementThatWasMeantOrNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, after string
+		// reused keeps the nodes and changes their text; otherwise all are drawn anew.
+		reused    bool
+		aim, want string
+	}{
+		"a row is inserted above":              {rows(item, "Ann", "Bo"), rows(item, "Cy", "Ann", "Bo"), false, "Bo", "Bo"},
+		"cards without row markup move":        {rows(card, "Ann", "Bo"), rows(card, "Bo", "Cy", "Ann"), false, "Ann", "Ann"},
+		"the button sits in a menu of its own": {rows(menu, "Ann", "Bo"), rows(menu, "Bo", "Ann"), false, "Ann", "Ann"},
+		"reused nodes swap their records":      {rows(item, "Ann", "Bo"), rows(item, "Bo", "Ann"), true, "Ann", "Ann"},
+		"only case and spacing differ":         {rows(item, "Ann Lee", "Bo"), rows(item, "Cy", "Ann   LEE", "Bo"), false, "Ann", "Ann"},
+		"the row is gone":                      {rows(item, "Ann", "Bo"), rows(item, "Bo"), false, "Ann", "refused"},
+		"the row now has a twin":               {rows(item, "Ann", "Bo"), rows(item, "Ann", "Ann", "Bo"), false, "Ann", "refused"},
+		"one of two identical rows is gone":    {rows(item, "Ann", "Ann"), rows(item, "Ann"), false, "Ann", "refused"},
+		"a lone card shows another record":     {rows(card, "Ann"), rows(card, "Bo"), true, "Ann", "refused"},
+		"a number changed once":                {rows(item, "Ann 1001", "Bo 1002"), rows(item, "Ann 1003", "Bo 1002"), true, "Ann", "refused"},
+		"the name grew":                        {`<button data-id="a">Delete</button>`, `<button data-id="a">Delete all</button>`, true, "a", "refused"},
+		"symbols are names too": {`<button data-id="more">+</button><button data-id="less">−</button>`,
+			`<button data-id="less">−</button><button data-id="more">+</button>`, false, "more", "more"},
+		"the heading names another record": {`<h1>Ann</h1><button data-id="a">Pay</button>`, `<h1>Bo</h1><button data-id="a">Pay</button>`, true, "a", "refused"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBrowser(t, c.before)
+			snapshot, ref := b.snapshot(refs.NewStore()), b.ref(c.aim)
+			if c.reused {
+				b.Mutate("T1", c.after)
+			} else {
+				b.Render("T1", c.after)
+			}
+			if got := b.click(snapshot, ref); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestASlowClockIsRefusedOnlyOnce(t *testing.T) {
+	t.Parallel()
+	at := func(minute int) string {
+		return rows(item, fmt.Sprintf("Ann 10:%d", minute), fmt.Sprintf("Bo 10:%d", minute))
+	}
+	b, store := newBrowser(t, at(30)), refs.NewStore()
+	snapshot, ref := b.snapshot(store), b.ref("Bo")
+	b.Mutate("T1", at(31))
+	got := []string{b.click(snapshot, ref), b.click(snapshot, ref)}
+	snapshot = b.snapshot(store)
+	b.Mutate("T1", at(32))
+	if got = append(got, b.click(snapshot, ref)); !slices.Equal(got, []string{"refused", "refused", "Bo"}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestWhatTheAgentsOwnClickChanged(t *testing.T) {
+	for name, c := range map[string]struct{ before, after, want string }{
+		"a count in one of several rows is let be": {rows(item, "Ann 1", "Bo 1"), rows(item, "Ann 2", "Bo 1"), "Ann"},
+		"a lone row may be the next record":        {rows(item, "Ann 1001"), rows(item, "Ann 1002"), "refused"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBrowser(t, c.before)
+			snapshot, ref := b.snapshot(refs.NewStore()), b.ref("Ann")
+			b.click(snapshot, ref)
+			b.Mutate("T1", c.after)
+			if got := b.click(snapshot, ref); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestAForgedLineDoesNotNameAnElement(t *testing.T) {
+	b := newBrowser(t, `<button data-id="pay">Pay</button>`)
+	b.snapshot(refs.NewStore())
+	doc, _ := b.tab.Document(t.Context())
+	forged := &pinchtab.Answer{
+		Header: http.Header{"Content-Type": {"text/plain"}},
+		Body:   []byte("# t | u | 1 nodes\ne0:button \"Cancel\"\ne0:button \"Pay\"\n"),
+	}
+	target, err := refs.NewSnapshot(forged, doc, doc).Resolve(t.Context(), b.tab, "e0", true, false)
+	if err != nil || target.Name != "" {
+		t.Errorf("got %+v, %v; want the node itself, with no name", target, err)
+	}
+}
+
+func TestRefsBelongToTheReaderWhoseSnapshotCameLast(t *testing.T) {
+	store, first, second := refs.NewStore(), &refs.Snapshot{}, &refs.Snapshot{}
+	store.Keep("T1", refs.Reader{Agent: "ann", Scope: "1"}, first)
+	store.Keep("T1", refs.Reader{Agent: "ann", Scope: "2"}, second)
+	if got, cached := store.Find("T1", refs.Reader{Agent: "ann", Scope: "1"}); got != first || cached {
+		t.Error("the first reader's numbers are taken for PinchTab's")
+	}
+	if got, cached := store.Find("T1", refs.Reader{Agent: "ann", Scope: "3"}); got != second || !cached {
+		t.Error("a new session does not get its agent's latest snapshot")
+	}
+	if got, _ := store.Find("T1", refs.Reader{Agent: "bob"}); got != nil {
+		t.Error("another agent got a snapshot")
+	}
+}
+
+func TestAFingerprintHoldsOnlyForTheSamePage(t *testing.T) {
+	const page = `<p>Total 10.00</p><form action="/pay"><input type="hidden" value="ann"></form>`
+	for after, want := range map[string]bool{
+		strings.Replace(page, "<p>", `<p class="hover">`, 1): true,
+		strings.Replace(page, "10.00", "99.00", 1):           false,
+		strings.Replace(page, "ann", "eve", 1):               false,
+		page + "Subscription":                                false,
+	} {
+		t.Run(after, func(t *testing.T) {
+			t.Parallel()
+			b := newBrowser(t, after)
+			if got, err := refs.FingerprintOf(page).Holds(t.Context(), b.tab, refs.FingerprintOf(after)); got != want || err != nil {
+				t.Errorf("got %t, %v", got, err)
+			}
+		})
+	}
+}
