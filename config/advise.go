@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"os"
 	"strings"
 	"time"
 
@@ -19,6 +20,9 @@ const (
 // advise warns of settings that give less protection than they seem to.
 func (l *loader) advise() {
 	c := l.cfg
+	if c.blank && c.file != "" && c.file != os.DevNull {
+		l.warn("%s holds no settings, so agents may go anywhere", c.file)
+	}
 	var policies []*policy.Policy
 	var reporting, weak []string
 	for _, name := range c.AgentNames() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -19,6 +20,7 @@ var yamlHints = []struct{ message, hint string }{
 	{"did not find expected ',' or", `inside [ ] or { }, quote a value that holds ${NAME}, a comma or a bracket`},
 	{"unknown escape character", "use single quotes around a value with a backslash"},
 	{"did not find expected hexdecimal number", "use single quotes around a value with a backslash"},
+	{"invalid Unicode character escape", `write an emoji as itself, not as a pair of \u escapes`},
 	{"UTF-8", "save the file as UTF-8"},
 	{"control characters", "save the file as UTF-8, without control characters"},
 }
@@ -33,22 +35,37 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return &root, nil
 		case err != nil:
-			return nil, explain(err)
+			return nil, explain(err, text)
 		case isNull(document.Content[0]):
 		case root.Kind != 0:
 			return nil, fmt.Errorf("line %d: a second document starts here and would be ignored; remove the ---", document.Line)
 		default:
 			// Decoding finds repeated keys, and aliases that loop or multiply.
 			if err := document.Decode(new(any)); err != nil {
-				return nil, explain(err)
+				return nil, explain(err, text)
 			}
 			root = *document.Content[0]
 		}
 	}
 }
 
-func explain(err error) error {
+// strayTexts are what pasting leaves behind. The parser stumbles only after them.
+var strayTexts = []struct {
+	text *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile("\u00a0"), "holds a no-break space; type an ordinary one"},
+	{regexp.MustCompile("(?m)^\\s*```"), "is a Markdown fence; remove it"},
+	{regexp.MustCompile(`(?m)(^|\s)//`), "has a // comment; start comments with #"},
+}
+
+func explain(err error, text []byte) error {
 	message := strings.Join(strings.Fields(strings.NewReplacer("yaml: ", "", "unmarshal errors:", "").Replace(err.Error())), " ")
+	for _, stray := range strayTexts {
+		if at := stray.text.FindIndex(text); at != nil {
+			message += fmt.Sprintf("; line %d %s", bytes.Count(text[:at[1]], []byte("\n"))+1, stray.hint)
+		}
+	}
 	for _, known := range yamlHints {
 		if strings.Contains(message, known.message) {
 			return fmt.Errorf("%s; %s", message, known.hint)

@@ -10,6 +10,8 @@ import (
 type Union struct {
 	report   bool
 	anywhere []*Policy
+	// shared blocks what every policy blocks, so that they need not be asked one by one.
+	shared Policy
 	// byHost leads from a listed name to the lists that hold it, and users
 	// from a list to its policies, so that shared lists are indexed once.
 	byHost map[string][]*Domains
@@ -19,7 +21,11 @@ type Union struct {
 // NewUnion indexes the policies' lists.
 func NewUnion(policies ...*Policy) *Union {
 	u := &Union{byHost: map[string][]*Domains{}, users: map[*Domains][]*Policy{}}
-	for _, p := range policies {
+	for i, p := range policies {
+		if i == 0 {
+			u.shared.Blocked = slices.Clone(p.Blocked)
+		}
+		u.shared.Blocked = slices.DeleteFunc(u.shared.Blocked, func(list *Domains) bool { return !slices.Contains(p.Blocked, list) })
 		u.report = u.report || p.Report
 		if p.Allowed.empty() || p.Allowed.anywhere || p.Resources != nil && p.Resources.anywhere {
 			u.anywhere = addPolicy(u.anywhere, p)
@@ -56,7 +62,7 @@ func (u *Union) Anywhere() bool { return len(u.anywhere) > 0 }
 // Decide judges a host that a page wants. It gives Report in place of Deny if
 // any policy is in report mode.
 func (u *Union) Decide(t Target) Decision {
-	if u.Names(t) || anyPasses(u.anywhere, t) {
+	if u.Names(t) || u.anyPasses(u.anywhere, t) {
 		return Decision{Verdict: Allow}
 	}
 	d := Decision{
@@ -74,7 +80,7 @@ func (u *Union) Decide(t Target) Decision {
 func (u *Union) Names(t Target) bool {
 	for host, more := t.Host, true; more; _, host, more = strings.Cut(host, ".") {
 		for _, list := range u.byHost[host] {
-			if list.names(t) && anyPasses(u.users[list], t) {
+			if list.names(t) && u.anyPasses(u.users[list], t) {
 				return true
 			}
 		}
@@ -82,6 +88,6 @@ func (u *Union) Names(t Target) bool {
 	return false
 }
 
-func anyPasses(group []*Policy, t Target) bool {
-	return slices.ContainsFunc(group, func(p *Policy) bool { return !p.blocks(t) })
+func (u *Union) anyPasses(group []*Policy, t Target) bool {
+	return len(group) > 0 && !u.shared.blocks(t) && slices.ContainsFunc(group, func(p *Policy) bool { return !p.blocks(t) })
 }

@@ -49,6 +49,8 @@ func (s *step) await(ctx context.Context, err error) error {
 		return s.hold(ctx, boot.Browser)
 	}
 	switch r := &s.retries; {
+	case fault == pinchtab.TabGone && s.implicit && !s.given.OpensTab() && s.given.Changes():
+		return noCurrentTab() // it was meant for the lost tab, and must not land on another
 	case fault == pinchtab.TabGone && s.implicit && r.newTabs < maxRereads:
 		r.newTabs++
 	case fault == pinchtab.Unauthorized && !r.newToken && s.gate.findNewToken(s.client):

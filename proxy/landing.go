@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/tidwall/sjson"
+
 	"github.com/pinchgate/pinchgate/internal/audit"
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
 	"github.com/pinchgate/pinchgate/internal/refusal"
@@ -180,7 +182,10 @@ func (s *step) checkArrival(ctx context.Context, answer *pinchtab.Answer) error 
 	case !s.watchesPages() && !policy.ParseLocation(location).Web():
 		return nil // going back can end on Chrome's own first page
 	}
-	_, err := s.judgePage(ctx, s.tab(), location)
+	page, err := s.judgePage(ctx, s.tab(), location)
+	if err == nil && s.agent.Policy.HasRules() && answer.Field("title") != "" && !s.mayRead(page) {
+		answer.Body, err = sjson.SetBytes(answer.Body, "title", "")
+	}
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -94,8 +95,10 @@ func (s *step) impliedTab(ctx context.Context) (string, error) {
 		if err != nil || len(listed) == 0 {
 			return "", cmp.Or(err, noCurrentTab())
 		}
-		s.gate.tabs.Note(listed[0].ID, func(n *tabs.Notes) { n.Instance = s.instance })
-		return listed[0].ID, nil
+		last := s.currentTab("")
+		tab := listed[max(slices.IndexFunc(listed, func(t pinchtab.ListedTab) bool { return t.ID == last }), 0)].ID
+		s.gate.tabs.Note(tab, func(n *tabs.Notes) { n.Instance = s.instance })
+		return tab, nil
 	case s.mayLaunch():
 		return "", errProbeFirst
 	}
@@ -113,10 +116,11 @@ func (s *step) chooseTabForBrowser(ctx context.Context) (err error) {
 	case c.Route.Op == pinchtab.OpClipboardRead || c.Route.Op == pinchtab.OpClipboardWrite:
 		// PinchTab refuses a tab id here.
 	case s.instance == "":
-		if tab := s.currentTab(""); s.gate.tabs.Notes(tab).Instance != "" {
+		// /tabs lists the first instance, whatever tab it is given.
+		if tab := s.currentTab(""); s.gate.tabs.Notes(tab).Instance != "" && c.Route.Op != pinchtab.OpTabs {
 			c.Tab = tab
 		}
-	case pinchtab.Match(c.Route.Method, "/instances/id"+c.Route.Pattern) != nil && (c.Route.Op != pinchtab.OpTabs || s.currentTab(s.instance) == ""):
+	case pinchtab.Match(c.Route.Method, "/instances/id"+c.Route.Pattern) != nil:
 		c.Reroute(c.Route.Method, "/instances/{instance}"+c.Route.Pattern)
 		c.Instance = s.instance
 		c.Set("fresh", "1")

@@ -102,7 +102,9 @@ func (r *resolver) locate(ctx context.Context, role, name string, place placer) 
 	}
 	delete(r.drifts, driftKey(role, name))
 	same := steady && r.box.Shown() && !r.precise && r.resembles(r.liveName())
-	target, err = r.aim(ctx, now[found].node, same, true)
+	if target, err = r.aim(ctx, now[found].node, same, true); !steady && len(now) > 1 && target.Path != "" {
+		target.Selector = target.Path // namesakes that lie on one another cannot be told apart by their box
+	}
 	return target, true, err
 }
 
