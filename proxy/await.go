@@ -46,10 +46,10 @@ func (s *step) await(ctx context.Context, err error) error {
 	}
 	if errors.Is(err, errProbeFirst) {
 		s.retries.probed = true
-		return s.hold(ctx, boot.Browser)
+		return s.hold(ctx, boot.Browser, fault)
 	}
 	switch r := &s.retries; {
-	case fault == pinchtab.TabGone && s.implicit && !s.given.OpensTab() && s.given.Changes():
+	case fault == pinchtab.TabGone && s.implicit && s.given.Route.Op != pinchtab.OpNavigate && s.given.Changes():
 		return noCurrentTab() // it was meant for the lost tab, and must not land on another
 	case fault == pinchtab.TabGone && s.implicit && r.newTabs < maxRereads:
 		r.newTabs++
@@ -62,7 +62,7 @@ func (s *step) await(ctx context.Context, err error) error {
 		fallthrough
 	case fault == pinchtab.Down, fault == pinchtab.Booting, fault == pinchtab.NoInstance, errors.Is(err, errInstanceStarting):
 		s.gate.boot.Shake()
-		if err := s.hold(ctx, s.need()); err != nil {
+		if err := s.hold(ctx, s.need(), fault); err != nil {
 			return err
 		}
 	default:
@@ -84,7 +84,7 @@ func (s *step) need() boot.Need {
 // deadline is when a wait of at most limit must end. All the waits of a request share it.
 func (s *step) deadline(limit time.Duration) time.Time { return s.start.Add(limit - s.waitedBefore) }
 
-func (s *step) hold(ctx context.Context, need boot.Need) error {
+func (s *step) hold(ctx context.Context, need boot.Need, met pinchtab.Fault) error {
 	held, cancel := context.WithDeadline(ctx, s.deadline(s.cfg.Upstream.BootWait))
 	defer cancel()
 	began := time.Now()
@@ -101,6 +101,8 @@ func (s *step) hold(ctx context.Context, need boot.Need) error {
 		e := refusal.New(refusal.UpstreamNotReady, "%v", err).WithHint("Try again shortly.")
 		e.RetryAfter = time.Second
 		return e
+	case err != nil && met == pinchtab.Down && state != boot.Starting:
+		return s.notUp(boot.Down) // no probe may have run since
 	case err != nil:
 		return s.notUp(state)
 	}
@@ -111,9 +113,6 @@ func (s *step) hold(ctx context.Context, need boot.Need) error {
 
 func (s *step) notUp(state boot.State) error {
 	up := s.cfg.Upstream
-	if state == "" {
-		state = s.gate.boot.Status()
-	}
 	e := refusal.New(refusal.UpstreamNotReady, "PinchTab at %s was not ready after %s; if it stays so, check its browser with `pinchtab doctor` and start it again with `pinchtab server`", s.upstreamURL, up.BootWait)
 	if state == boot.Down {
 		e = refusal.New(refusal.UpstreamUnreachable, "PinchTab at %s could not be reached for %s; start it with `pinchtab server`", s.upstreamURL, up.BootWait)
@@ -140,6 +139,8 @@ func (s *step) explain(ctx context.Context, err error) error {
 			WithHint("Tell the user.").WithRemedy("Set upstream.token or PINCHTAB_TOKEN to server.token from PinchTab's config.")
 	case answered && !s.ran:
 		return err
+	case answered:
+		e = refusal.New(refusal.AddressUnknown, "the gate cannot learn which page the tab now shows: %v", err)
 	case errors.Is(err, pinchtab.ErrTooLarge):
 		e = refusal.New(refusal.UpstreamUnreadable, "PinchTab's answer is over %d MiB, which is more than the gate can inspect", pinchtab.MaxText>>20).
 			WithHint("Ask for less, with a selector or maxChars.")

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
@@ -49,7 +50,7 @@ func (x *exchange) checkReach(c *pinchtab.Call) error {
 	case pinchtab.OpLogs:
 		return refusal.New(refusal.TabForbidden, "PinchTab's logs show the tabs of other agents").WithHint("Read /console or /errors of your own tab.")
 	case pinchtab.OpRecordStop, pinchtab.OpRecordStatus:
-		if !x.gate.recorders.Contains(x.agent.Name) {
+		if !slices.Contains(x.gate.recorders.Values(), x.agent.Name) {
 			return refusal.New(refusal.TabForbidden, "you have no recording under way").WithHint("Start one with POST /record/start.")
 		}
 	}

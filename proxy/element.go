@@ -61,7 +61,7 @@ func (s *step) followRef(ctx context.Context, ref string) error {
 	s.snapshot, s.ref, s.target = snapshot, ref, target
 	s.call.Aim(target.Selector)
 	s.line.Role, s.line.Name = s.clean(target.Role), s.clean(target.Name)
-	if s.scene.Field = target.TakesText; target.Role != "" {
+	if s.scene.Field = target.TakesText; target.Role != "" && !target.Renamed {
 		s.scene.Element = &policy.Element{Role: target.Role, Name: target.Name}
 	}
 	if frame := policy.ParseLocation(target.URL); s.scene.Page != nil && frame.Web() && frame != *s.scene.Page {

@@ -74,8 +74,8 @@ type Gate struct {
 	desk     *approval.Desk
 	webhook  *approval.Webhook
 	issued   secrets.Issued
-	// recorders are the agents that have started a recording.
-	recorders *lru.Cache[string, struct{}]
+	// recorders tells for each instance which agent started its recording.
+	recorders *lru.Cache[string, string]
 
 	// What has been learned of PinchTab.
 	learned    atomic.Pointer[reserved.Learned]
@@ -106,7 +106,7 @@ func Start(cfg *config.Config, options Options) (*Gate, error) {
 		auditWarnings: rate.Sometimes{Interval: time.Minute}, stateWarnings: rate.Sometimes{Interval: time.Minute},
 		endLife: endLife, failure: make(chan error, 1),
 	}
-	g.recorders, _ = lru.New[string, struct{}](1024) // fails only for a size of 0
+	g.recorders, _ = lru.New[string, string](1024) // fails only for a size of 0
 	g.learned.Store(&reserved.Learned{})
 	g.reloadError.Store(new(error))
 	g.boot = boot.New(life, g.link, g.learnFrom)

@@ -55,9 +55,9 @@ func (s *step) narrow(ctx context.Context, answer *pinchtab.Answer) error {
 	}
 	switch op := s.call.Route.Op; {
 	case op == pinchtab.OpRecordStart:
-		s.gate.recorders.Add(s.agent.Name, struct{}{})
+		s.gate.recorders.Add(s.gate.tabs.Notes(s.call.Tab).Instance, s.agent.Name)
 	case op == pinchtab.OpRecordStop:
-		s.gate.recorders.Remove(s.agent.Name)
+		s.gate.recorders.Remove(s.gate.tabs.Notes(s.call.Tab).Instance)
 	case !s.narrows():
 	case op == pinchtab.OpTabs || op == pinchtab.OpTabList:
 		s.narrowTabs(ctx, answer)

@@ -27,6 +27,8 @@ type Target struct {
 	Selector string
 	// Role and Name are as the snapshot gave them, or empty if it did not list the ref.
 	Role, Name string
+	// Renamed is set if its markup reads otherwise, so that a rule cannot go by Name.
+	Renamed bool
 	// Recovered is set if it is not the node that the ref stood for.
 	Recovered bool
 	// URL is that of its document.
@@ -107,7 +109,11 @@ func (r *resolver) resolve(ctx context.Context, cached bool) (Target, error) {
 	if target, placed, err := r.locate(ctx, r.entry.Role, squeeze(r.entry.Name), r.byListing); placed {
 		return target, err
 	}
-	return r.fromNode(ctx)
+	target, err := r.fromNode(ctx)
+	if live := r.liveName(); live != "" && live != squeeze(r.entry.Name) {
+		target.Renamed = len(live) > len(squeeze(r.entry.Name)) || !r.still()
+	}
+	return target, err
 }
 
 // lookup takes a control's own text, which filter=all lists after it, for the control.
