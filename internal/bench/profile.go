@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,11 +59,27 @@ func (b *bench) profile(ctx context.Context, o options) error {
 		return err
 	})
 	both.Go(func() error {
-		source := fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", address, int(o.load.Seconds()))
-		fetch := exec.CommandContext(ctx, "go", "tool", "pprof", "-proto", "-output", o.profile, source)
-		fetch.Env = append(os.Environ(), "PPROF_TMPDIR="+b.dir)
-		_, err := output(fetch)
-		return err
+		return download(ctx, fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", address, int(o.load.Seconds())), o.profile)
 	})
 	return both.Wait()
+}
+
+func download(ctx context.Context, source, path string) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, source, nil)
+	if err != nil {
+		return err
+	}
+	res, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = res.Body.Close() }()
+	content, err := io.ReadAll(res.Body)
+	if err != nil {
+		return err
+	}
+	if res.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s: %s", source, res.Status, content)
+	}
+	return os.WriteFile(path, content, 0o600)
 }
