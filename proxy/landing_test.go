@@ -205,3 +205,30 @@ func TestTrafficToAForbiddenHostIsLeftOut(t *testing.T) {
 	g.Upstream.AddNetworkEntry(s.tab, standin.NetworkEntry{URL: "https://cdn.example/Forbidden"})
 	gatetest.Lacks(t, gatetest.Ended(t, events), "Forbidden")
 }
+
+func TestAForbiddenPagesConsoleAndTrafficDoNotOutlastIt(t *testing.T) {
+	t.Parallel()
+	for name, noticed := range map[string]bool{"a call met the page": true, "the agent left without a look": false} {
+		t.Run(name, func(t *testing.T) {
+			g := startWithShop(t, onlyShop)
+			s := enterShop(t, g.Default())
+			g.Upstream.Move(s.tab, evilURL)
+			g.Upstream.Log(s.tab, "Forbidden line")
+			g.Upstream.AddNetworkEntry(s.tab, standin.NetworkEntry{URL: evilURL + "?Forbidden"})
+			if noticed {
+				s.Withheld(t, "GET /console", "", "domain_blocked")
+			}
+			s.OK(t, "POST /back", "")
+			gatetest.Lacks(t, s.OK(t, "GET /console", "").Body+s.OK(t, "GET /network", "").Body, "Forbidden")
+		})
+	}
+}
+
+func TestDismissingAForbiddenPagesDialogDoesNotReadItOut(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, onlyShop)
+	s := enterShop(t, g.Default())
+	g.Upstream.Move(s.tab, evilURL)
+	openDialog(t, g, s.tab)
+	gatetest.Lacks(t, s.OK(t, "POST /dialog", `{"action":"dismiss"}`).Body, "Forbidden")
+}

@@ -3,6 +3,7 @@
 package proxy_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -120,4 +121,16 @@ func TestASecondGateCannotShareAStateFolderOrAPort(t *testing.T) {
 		}
 	}
 	g.Default().Open(t, shopURL)
+}
+
+func TestAStricterPinchTabIsPointedOutWithTheCommandThatMendsIt(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, onlyShop)
+	g.On("/health", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"status":"ok","security":{"idpiEnabled":true,"allowedDomains":["localhost"]}}`)
+	})
+	g.Restart()
+	gatetest.Eventually(t, "the gate says so", func() bool {
+		return strings.Contains(g.Log(), "pinchtab config set security.allowedDomains 'localhost,shop.example'")
+	})
 }

@@ -108,3 +108,16 @@ func TestRulesMatchOnAgentsPathsAndRoles(t *testing.T) {
 	}
 	ann.Open(t, "https://shop.example/administration")
 }
+
+func TestARuleAgainstReadingHoldsHoweverThePageWasReached(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, `policy: {rules: [{paths: [/admin], actions: [read], effect: deny}]}`)
+	g.Upstream.AddPage("https://shop.example/admin", evilPage)
+	g.Upstream.Redirect("https://shop.example/in", "/admin")
+	for _, address := range []string{"https://shop.example/admin", "https://shop.example/in"} {
+		gatetest.Lacks(t, g.Default().Call(t, "POST /navigate", goTo(address)).Body, "Forbidden")
+		g.Default().Withheld(t, "GET /text", "", "rule_denied")
+		g.Default().Withheld(t, "GET /screenshot", "", "rule_denied")
+		gatetest.Lacks(t, g.Default().OK(t, "GET /tabs", "").Body, "Forbidden")
+	}
+}

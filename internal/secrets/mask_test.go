@@ -1,0 +1,100 @@
+package secrets_test
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"html"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pinchgate/pinchgate/internal/secrets"
+)
+
+const awkward = `Tr"ü&b <4>/'d\r+?`
+
+func TestASecretIsMaskedInItsUsualEncodings(t *testing.T) {
+	masker := secrets.NewMasker(awkward)
+	goJSON, _ := json.Marshal(awkward)
+	for name, form := range map[string]string{
+		"plain":              awkward,
+		"upper case":         strings.ToUpper(awkward),
+		"Go's query":         url.QueryEscape(awkward),
+		"a form":             `Tr%22%C3%BC%26b+%3C4%3E%2F%27d%5Cr%2B%3F`,
+		"encodeURIComponent": `Tr%22%C3%BC%26b%20%3C4%3E%2F'd%5Cr%2B%3F`,
+		"encodeURI":          `Tr%22%C3%BC&b%20%3C4%3E/'d%5Cr+?`,
+		"Chrome's query":     `Tr%22%C3%BC&b%20%3C4%3E/%27d\r+?`,
+		"lower-case escapes": `Tr%22%c3%bc%26b+%3c4%3e%2f%27d%5cr%2b%3f`,
+		"DOM text":           `Tr"ü&amp;b &lt;4&gt;/'d\r+?`,
+		"DOM attribute":      `Tr&quot;ü&amp;b &lt;4&gt;/'d\r+?`,
+		"Go's HTML":          html.EscapeString(awkward),
+		"JSON.stringify":     `Tr\"ü&b <4>/'d\\r+?`,
+		"Python's JSON":      `Tr\"\u00fc&b <4>/'d\\r+?`,
+		"Go's JSON":          string(goJSON[1 : len(goJSON)-1]),
+		"YAML":               `Tr"ü&b <4>/''d\r+?`,
+		"hex":                hex.EncodeToString([]byte(awkward)),
+	} {
+		if got := masker.Text("a " + form + " z"); got != "a "+secrets.Mask+" z" {
+			t.Errorf("%s gives %s", name, got)
+		}
+	}
+}
+
+func TestASecretIsMaskedAnywhereInsideBase64(t *testing.T) {
+	masker := secrets.NewMasker(awkward)
+	for _, before := range []string{"", "u:", "ann:", "pw="} {
+		for _, form := range []string{awkward, url.QueryEscape(awkward)} {
+			for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
+				got := masker.Text(encoding.EncodeToString([]byte(before + form + "&a")))
+				if left := strings.Replace(got, secrets.Mask, "", 1); len(left) > encoding.EncodedLen(len(before)+2)+4 {
+					t.Errorf("after %q: %s", before, got)
+				}
+			}
+		}
+	}
+}
+
+func TestMaskingKeepsJSONValidAndRefsWhole(t *testing.T) {
+	masker := secrets.NewMasker("12345678", `","b":"x`, "password", "password-longer", "654321")
+	for body, want := range map[string]string{
+		`{"n":12345678,"s":"12345678"}`:              `{"n":"#","s":"#"}`,
+		`{"a":"","b":"x"}`:                           `{"a":"","b":"x"}`,
+		`["\u0070assword-longer", "a\\", 1e3]`:       `["#", "a\\", 1e3]`,
+		"event: a\ndata: {\"n\":12345678}\n\n":       "event: a\ndata: {\"n\":\"#\"}\n\n",
+		"e654321:textbox val=\"654321\"\n":           "e654321:textbox val=\"#\"\n",
+		`{"id":"A654321B","u":"a%3D654321&1654321"}`: `{"id":"A654321B","u":"a%3D#\u00261654321"}`,
+	} {
+		if got := strings.ReplaceAll(string(masker.Body([]byte(body))), secrets.Mask, "#"); got != want {
+			t.Errorf("%s gives %s, want %s", body, got, want)
+		}
+	}
+}
+
+func TestASecretThatCannotBeMaskedOrTypedSafelyIsRefused(t *testing.T) {
+	for _, value := range []string{"", "1234567", "äöüäöüä", "  abc     ", "e12345678", "two\nlines here", "••••••••"} {
+		if secrets.Check(value, "") == nil {
+			t.Errorf("%q is accepted", value)
+		}
+	}
+}
+
+func TestOneTimeCodesAreThoseOfRFC6238(t *testing.T) {
+	const seed = "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ"
+	for written, want := range map[string]string{
+		seed: "287082", "gezd gnbv gy3t qojq gezd gnbv gy3t qojq": "287082", "otpauth://totp/shop?digits=8&secret=" + seed: "94287082",
+	} {
+		vault := secrets.NewVault(map[string]secrets.Secret{"otp": {TOTP: written}}, new(secrets.Issued))
+		if got := vault.Fill("{{ secret: otp }}", time.Unix(59, 0)); got != want || vault.Masker().Text(want) != secrets.Mask {
+			t.Errorf("%s gives %s, want %s and a mask for it", written, got, want)
+		}
+	}
+}
+
+func TestAPlaceholderInsideASecretIsNotFilledIn(t *testing.T) {
+	vault := secrets.NewVault(map[string]secrets.Secret{"a": {Value: "$1{{secret:b}}"}, "b": {Value: "another one"}}, new(secrets.Issued))
+	if got := vault.Fill("{{secret:a}}", time.Now()); got != "$1{{secret:b}}" {
+		t.Errorf("got %q", got)
+	}
+}
