@@ -159,7 +159,15 @@ func box(n node) fact {
 	if !n.shown() {
 		return fact{Box: &rectangle{}}
 	}
-	return fact{Box: &rectangle{X: 8, Y: 8, Width: 100, Height: 20, Top: 8, Right: 108, Bottom: 28, Left: 8}}
+	// Each element lies below the one before it, so that no two have the same box.
+	box := rectangle{X: 8, Y: 8, Width: 100, Height: 20, Top: 8, Right: 108, Bottom: 28, Left: 8}
+	for other := range n.page.root.Descendants() {
+		if other == n.Node {
+			break
+		}
+		box.Y, box.Top, box.Bottom = box.Y+20, box.Top+20, box.Bottom+20
+	}
+	return fact{Box: &box}
 }
 
 func visible(n node) fact { return fact{Visible: new(n.shown())} }

@@ -112,7 +112,10 @@ func (s *Server) listTabs(c *call) (any, *failure) {
 		URL    string `json:"url"`
 	}
 	rows := []row{}
-	instance, _ := s.instanceFor(c) // with no instance there are no tabs either
+	instance := "" // with no instance there are no tabs either
+	if len(s.instances) > 0 {
+		instance = s.instances[0].ID // even for a caller whose tab is in another
+	}
 	for _, t := range s.listed(instance) {
 		at := len(rows)
 		if t == s.current[c.agent] {
