@@ -137,14 +137,14 @@ func (r reader) splitList(node *yaml.Node, key string, item reflect.Type) any {
 		return nil
 	}
 	text = strings.Trim(text, " \t\r\n'")
-	if text == "" {
+	if strings.TrimFunc(text, partsItems) == "" {
 		return r.reject(node, key, "is empty, which could open more than is meant; write [] for an empty list")
 	}
 	if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") && !strings.HasPrefix(text, "[:") {
 		text = text[1 : len(text)-1]
 	}
 	items := []any{}
-	for i, word := range strings.FieldsFunc(text, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(`,;"'`, c) }) {
+	for i, word := range strings.FieldsFunc(text, partsItems) {
 		itemKey := fmt.Sprintf("%s[%d]", key, i)
 		r.origins[itemKey] = r.place(node)
 		value, err := scalarParsers[item](word)
@@ -155,6 +155,8 @@ func (r reader) splitList(node *yaml.Node, key string, item reflect.Type) any {
 	}
 	return items
 }
+
+func partsItems(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(`,;"'`, c) }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 

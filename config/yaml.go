@@ -2,10 +2,12 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -20,13 +22,22 @@ var yamlHints = []struct{ message, hint string }{
 	{"did not find expected ',' or", `inside [ ] or { }, quote a value that holds ${NAME}, a comma or a bracket`},
 	{"unknown escape character", "use single quotes around a value with a backslash"},
 	{"did not find expected hexdecimal number", "use single quotes around a value with a backslash"},
-	{"invalid Unicode character escape", `write an emoji as itself, not as a pair of \u escapes`},
 	{"UTF-8", "save the file as UTF-8"},
 	{"control characters", "save the file as UTF-8, without control characters"},
 }
 
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
 // parseYAML reads YAML, and so JSON too. An empty text gives an empty node.
 func parseYAML(text []byte) (*yaml.Node, error) {
+	if json.Valid(text) {
+		// YAML lacks two of JSON's escapes: \/ and surrogate pairs. Spelling each string anew keeps the lines.
+		text = jsonString.ReplaceAllFunc(text, func(quoted []byte) []byte {
+			var value string
+			_ = json.Unmarshal(quoted, &value)
+			return strconv.AppendQuote(nil, value)
+		})
+	}
 	var root yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node

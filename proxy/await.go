@@ -36,7 +36,7 @@ type retries struct {
 func (s *step) await(ctx context.Context, err error) error {
 	fault := pinchtab.FaultOf(err)
 	if fault == pinchtab.TabGone && s.call.Tab != "" && (!s.call.Route.NamesInstance() || s.gate.tabs.Notes(s.call.Tab).Instance == s.instance) {
-		s.gate.forgetTab(s.agent.Name, s.call.Tab)
+		s.loseTab(ctx, s.agent.Name, s.call.Tab)
 	}
 	if s.ran || ctx.Err() != nil {
 		return s.explain(ctx, err)

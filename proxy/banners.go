@@ -12,7 +12,7 @@ import (
 func (s *step) deferBanners() {
 	c := s.call
 	acts := c.Navigates() || c.Batch == nil && c.Args.On("waitNav") // elsewhere PinchTab ignores it
-	if s.banners = acts && c.Args.On("dismissBanners") && s.watchesPages() && !s.followUp; s.banners {
+	if s.banners = acts && c.Args.On("dismissBanners") && (s.watchesPages() || c.OpensTab() && s.instance != "") && !s.followUp; s.banners {
 		c.Args.Remove("dismissBanners")
 	}
 }

@@ -93,8 +93,10 @@ type trial struct {
 	// before is the page just before a call that hands out refs.
 	before   pinchtab.Document
 	newRefs  bool
-	banners  bool
 	holdsTab bool
+	// wait and banners are parts of the call that follow it as calls of their own.
+	wait    *pinchtab.Call
+	banners bool
 	// unreserve gives back the place held for a new tab.
 	unreserve func()
 }

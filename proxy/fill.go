@@ -21,6 +21,11 @@ func (s *step) typeIfNotFilled(ctx context.Context, answer *pinchtab.Answer) err
 	}
 	warned, field := answer.Field(result+".warning") != "", s.describeTarget(ctx)
 	unseen := s.call.Selector() == "" || s.call.Semantic()
+	if field.TakesText && s.given.Args.Text("text") == "" {
+		// PinchTab does not check a fill that should empty the field.
+		left, _ := s.tab().Value(ctx, s.call.Selector())
+		warned = left != ""
+	}
 	if !field.Editable && (!warned || !field.TakesText && !unseen) {
 		return nil
 	}

@@ -28,14 +28,14 @@ var (
 
 // prepare does what must come between the decision and the call itself.
 func (s *step) prepare(ctx context.Context) error {
+	s.deferBanners()
 	if s.call.OpensTab() {
-		if err := s.steerNewTab(ctx); err != nil {
+		if err := s.steerNewTab(); err != nil {
 			return err
 		}
 	}
 	s.limitPopups(ctx)
 	s.limitHandoff()
-	s.deferBanners()
 	s.readPageBefore(ctx)
 	// The look-ups took time. Nothing is sent for a caller that has hung up or been stopped.
 	if ctx.Err() != nil {

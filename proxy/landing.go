@@ -179,7 +179,7 @@ func (s *step) checkArrival(ctx context.Context, answer *pinchtab.Answer) error 
 		if location, err = s.locate(ctx, s.tab()); err != nil {
 			return err
 		}
-	case !s.watchesPages() && !policy.ParseLocation(location).Web():
+	case !s.watchesPages() && !strings.HasPrefix(location, "http") && location != "about:blank":
 		return nil // going back can end on Chrome's own first page
 	}
 	page, err := s.judgePage(ctx, s.tab(), location)

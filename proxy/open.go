@@ -4,9 +4,11 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
+	"github.com/pinchgate/pinchgate/internal/refusal"
 )
 
 const (
@@ -46,30 +48,44 @@ func (s *step) sweepTabs(ctx context.Context) {
 			continue
 		}
 		if asked++; asked <= sweepSize && !(pinchtab.Tab{Link: link, ID: tab}).Exists(ctx) {
-			s.gate.forgetTab(title.Agent, tab)
+			s.loseTab(ctx, title.Agent, tab)
 		}
 	}
 }
 
-// opensBlankFirst reports whether a navigation in a new tab takes two calls. An
-// instance's route for new tabs knows no options. And a wait that fails leaves a
-// tab open without saying which, so that nobody would own it or count it.
-func (s *step) opensBlankFirst() bool {
-	c := s.call
-	if c.Route.Op != pinchtab.OpNavigate || !c.OpensTab() {
-		return false
+// loseTab forgets a tab that PinchTab says is gone. A server with several
+// instances says so of any blank tab too, and nothing can reach it then but a
+// close in its instance. That is sent, or agents could pile up uncounted tabs.
+func (s *step) loseTab(ctx context.Context, agent, tab string) {
+	if _, owned := s.gate.ledger.Title(tab); owned && s.gate.tabs.Notes(tab).Page.String() == "about:blank" {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepPause)
+		defer cancel()
+		instances, _ := s.link.Instances(ctx)
+		for _, instance := range instances {
+			closing := pinchtab.New(http.MethodPost, "/instances/{instance}/close")
+			closing.Instance, closing.Tab = instance.ID, tab
+			_, _ = s.link.Fetch(ctx, closing.Request()) // all but one have no such tab
+		}
 	}
-	options := [...]string{"waitFor", "waitTitle", "dismissBanners", "blockImages", "blockMedia", "blockAds"}
-	return s.instance != "" && slices.ContainsFunc(options[:], c.Args.On) || s.agent.Isolated && c.Args.On("waitFor")
+	s.gate.forgetTab(agent, tab)
 }
 
 // steerNewTab makes a call that opens a tab open it in the right browser.
-func (s *step) steerNewTab(ctx context.Context) error {
+func (s *step) steerNewTab() error {
 	c := s.call
+	if c.Route.Op == pinchtab.OpNavigate && (s.instance != "" || s.agent.Isolated) {
+		if err := s.deferWait(); err != nil {
+			return err
+		}
+	}
 	switch {
-	case s.opensBlankFirst():
-		return s.openBlank(ctx)
 	case s.instance != "" && !c.Route.NamesInstance():
+		// An instance's route for new tabs knows no options.
+		for _, option := range []string{"blockImages", "blockMedia", "blockAds", "waitTitle"} {
+			if c.Args.On(option) && !slices.Contains(s.line.Dropped, option) {
+				s.line.Dropped = append(s.line.Dropped, option)
+			}
+		}
 		c.Reroute(http.MethodPost, "/instances/{instance}/tab")
 		c.Instance, c.Tab = s.instance, ""
 		c.Set("action", "new")
@@ -79,25 +95,37 @@ func (s *step) steerNewTab(ctx context.Context) error {
 	return nil
 }
 
-func (s *step) openBlank(ctx context.Context) error {
-	blank := pinchtab.New(http.MethodPost, "/tab")
-	blank.Instance = s.instance
-	blank.Set("action", "new")
-	opening := s.derive(blank)
-	answer, err := opening.runDerived(ctx)
-	if err != nil {
-		return err
+// deferWait makes a navigation's waitFor a call of its own. When such a wait
+// fails, PinchTab leaves the new tab open without saying which it is, and nobody
+// would own it or count it.
+func (s *step) deferWait() error {
+	wait, selector := pinchtab.New(http.MethodPost, "/wait"), s.call.Args.Remove("waitSelector")
+	switch mode := strings.ToLower(strings.TrimSpace(s.call.Args.Remove("waitFor"))); {
+	case mode == "" || mode == "none" || mode == "dom":
+		return nil
+	case mode == "networkidle":
+		wait.Set("load", "network-idle")
+	case mode == "selector" && selector != "":
+		wait.Set("selector", selector)
+	default:
+		return refusal.New(refusal.BadRequest, "waitFor must be none, dom, networkidle, or selector with a waitSelector")
 	}
-	if opening.call.Tab == "" {
-		return &pinchtab.Failure{Answer: answer}
-	}
-	// A later attempt goes on in the same tab.
-	s.given = s.given.Clone()
-	for _, c := range []*pinchtab.Call{s.given, s.call} {
-		c.Tab = opening.call.Tab
-		c.Args.Remove("newTab")
-	}
+	wait.SetNumber("timeout", int(waitSlice.Milliseconds()))
+	s.wait = wait
 	return nil
+}
+
+func (s *step) waitAfterOpening(ctx context.Context, answer *pinchtab.Answer) error {
+	if s.wait == nil || s.call.Tab == "" {
+		return nil
+	}
+	s.wait.Tab = s.call.Tab
+	waited, err := s.followWith(ctx, s.wait)
+	if err == nil && waited.Field("waited") != "true" {
+		answer.Status = http.StatusBadRequest
+		answer.SetJSON(upstreamError{"bad_wait_for", waited.Message()})
+	}
+	return err
 }
 
 // limitPopups has PinchTab close a popup for which the agent has no room.

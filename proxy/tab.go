@@ -14,12 +14,15 @@ import (
 	"github.com/pinchgate/pinchgate/internal/tabs"
 )
 
+// upstreamError is an error that the gate gives in PinchTab's words.
+type upstreamError struct {
+	Code  string `json:"code"`
+	Error string `json:"error"`
+}
+
 // tabGone is PinchTab's own answer for a tab that does not exist, on which clients open a new one.
 func tabGone(tab string) error {
-	return &pinchtab.Failure{Answer: pinchtab.JSONAnswer(http.StatusNotFound, struct {
-		Code  string `json:"code"`
-		Error string `json:"error"`
-	}{"error", "tab " + tab + " not found"})}
+	return &pinchtab.Failure{Answer: pinchtab.JSONAnswer(http.StatusNotFound, upstreamError{"error", "tab " + tab + " not found"})}
 }
 
 func noCurrentTab() error {
@@ -70,7 +73,7 @@ func (s *step) chooseTab(ctx context.Context) (err error) {
 	if c.Tab == "" && s.mayLaunch() {
 		return errProbeFirst
 	}
-	if c.OpensTab() && !s.opensBlankFirst() {
+	if c.OpensTab() {
 		s.unreserve, err = s.reserveTab(ctx)
 	}
 	return err

@@ -123,6 +123,7 @@ func (s *step) inspect(ctx context.Context, answer *pinchtab.Answer) error {
 		(*step).followRefs,
 		(*step).followHandoff,
 		(*step).checkLanding,
+		(*step).waitAfterOpening,
 		(*step).dismissBanners,
 		(*step).typeIfNotFilled,
 		(*step).narrow,

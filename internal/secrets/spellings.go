@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"html"
+	"net/url"
 	"strings"
 	"unicode/utf16"
 )
@@ -40,7 +41,7 @@ func spellings(value string) []string {
 	}
 	for _, form := range onWire {
 		// PinchTab shows post data in base64, and a URL may sit inside another.
-		forms = append(forms, form, strings.ReplaceAll(form, "%", "%25"))
+		forms = append(forms, form, strings.NewReplacer("%", "%25", "+", "%2B").Replace(form), url.QueryEscape(form))
 		forms = append(forms, base64Forms(form)...)
 	}
 	return forms
