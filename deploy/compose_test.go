@@ -80,7 +80,7 @@ func TestReal_ComposeConfigsConfineTheBrowser(t *testing.T) {
 
 	stun, err := net.ListenPacket("udp", "127.0.0.1:0")
 	must(t, err)
-	defer stun.Close()
+	defer func() { _ = stun.Close() }()
 	site := rig.Site(t)
 	site.Page("/", fmt.Sprintf(`<img src=%q><p id=state></p><script>
 		const peer = new RTCPeerConnection({iceServers: [{urls: "stun:%s"}]});

@@ -76,7 +76,7 @@ func (c caller) open(t *testing.T, method, target, body string, headers ...strin
 func (c caller) call(t *testing.T, status int, method, target, body string, headers ...string) rig.Reply {
 	t.Helper()
 	response := c.open(t, method, target, body, headers...)
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode != status {
 		t.Fatalf("%s %s%s: want %d, got %d %.300s (%v)", method, c.base, target, status, response.StatusCode, text, err)
@@ -143,7 +143,7 @@ func outlastsSilence(t *testing.T, c caller, gate *gatetest.Gate) {
 	defer cancel()
 	tab := c.navigate(t)
 	stream := c.open(t, "GET", "/tabs/"+tab+"/network/stream", "")
-	defer stream.Body.Close()
+	defer func() { _ = stream.Body.Close() }()
 	socket, _, err := websocket.Dial(ctx, c.base+"/screencast?tabId="+tab, &websocket.DialOptions{ //nolint:bodyclose // the socket owns it
 		HTTPClient: c.client, HTTPHeader: http.Header{"Authorization": {"Bearer " + c.token}},
 	})

@@ -28,7 +28,9 @@ func (e *exam) browsers() []instance {
 
 // withTab lends use a blank tab, as the path that its routes start with.
 func (e *exam) withTab(ctx context.Context, browser instance, use func(tab string) error) error {
-	open, tabs, err := "/tab", []pinchtab.ListedTab(nil), error(nil)
+	var tabs []pinchtab.ListedTab
+	var err error
+	open := "/tab"
 	if browser.ID == "" {
 		tabs, err = e.link.Tabs(ctx)
 	} else {
@@ -134,7 +136,7 @@ func (e *exam) visit(ctx context.Context, tab, host string) error {
 	page := &http.Server{ReadHeaderTimeout: closeTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintln(w, "pinchgate doctor")
 	})}
-	defer page.Close()
+	defer func() { _ = page.Close() }()
 	go func() { _ = page.Serve(listener) }() // it ends with Close
 	body := fmt.Appendf(nil, `{"url":"http://%s:%d/"}`, host, listener.Addr().(*net.TCPAddr).Port)
 	_, err = e.link.Fetch(ctx, pinchtab.Request{Method: http.MethodPost, Target: tab + "/navigate", Body: body})
