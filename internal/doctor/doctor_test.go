@@ -140,6 +140,7 @@ func TestRun_NamesEachFaultAndItsRemedy(t *testing.T) {
 		check, text string
 	}{
 		"the gate is down":          {func(c *clinic) { c.Stop() }, Fail, "gate", "pinchgate serve"},
+		"no gate has ever run":      {func(c *clinic) { delete(c.flags, "admin.token") }, Fail, "gate", "no gate has left"},
 		"a wrong admin token":       {sets("admin.token", "not-the-admin-token"), Fail, "gate", ""},
 		"PinchTab is down":          {func(c *clinic) { c.Server.Close() }, Fail, "pinchtab", "pinchtab server"},
 		"an unknown issuer":         {sets("upstream.url", untrusted.URL), Fail, "pinchtab", "upstream.caFile"},

@@ -20,6 +20,8 @@ func (e *exam) checkGate(ctx context.Context) {
 	client, err := admin.NewClient(e.cfg)
 	if err == nil {
 		e.status, err = client.Status(ctx)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("no gate has left an admin token in %s", e.cfg.StateDir)
 	}
 	if err != nil {
 		e.report.add(Fail, "gate", err.Error(), "Start it with `pinchgate serve`, or give the doctor the config, flags and user that it runs with.")
