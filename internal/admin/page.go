@@ -87,6 +87,12 @@ func (s *server) showPage(w http.ResponseWriter, r *http.Request, in session) {
 }
 
 func (s *server) showScreenshot(w http.ResponseWriter, r *http.Request, _ session) {
+	select {
+	case s.camera <- struct{}{}:
+		defer func() { <-s.camera }()
+	case <-r.Context().Done():
+		return
+	}
 	picture, err := s.gate.Screenshot(r.Context(), chi.URLParam(r, "tab"))
 	if err != nil {
 		http.Error(w, err.Error(), statusOf(err))

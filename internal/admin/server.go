@@ -11,11 +11,13 @@ type server struct {
 	gate     Gate
 	guesses  *guesses
 	sessions *sessions
+	// camera is held during a screenshot, so that a page of cards does not crowd the agents' browser.
+	camera chan struct{}
 }
 
 // New returns the handler of the admin listener.
 func New(gate Gate) http.Handler {
-	s := &server{gate: gate, guesses: newGuesses(), sessions: newSessions()}
+	s := &server{gate: gate, guesses: newGuesses(), sessions: newSessions(), camera: make(chan struct{}, 1)}
 	router := chi.NewRouter()
 	router.Use(secureHeaders)
 	router.Get("/metrics", gate.Metrics().ServeHTTP)
