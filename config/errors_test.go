@@ -98,8 +98,9 @@ func TestAKeyOfTheOpenClawPluginLeadsToOurs(t *testing.T) {
 func TestASlipInTheEnvironmentNeverLeavesTheGateOpen(t *testing.T) {
 	for variable, fix := range map[string]string{
 		"PINCHGATE_ALLOWED_DOMAINS=a.example":       "PINCHGATE_POLICY_ALLOWED_DOMAINS",
-		"PINCHGATE_POLICY_ALOWED_DOMAINS=a.example": "PINCHGATE_POLICY_ALLOWED_DOMAINS",
+		"PINCHGATE_POLICY_ALLOWD_DOMAINS=a.example": "PINCHGATE_POLICY_ALLOWED_DOMAINS",
 		"PINCHGATE_POLICY_ALLOWED_DOMAINS=":         "write []",
+		"PINCHGATE_POLICY_ALLOWED_DOMAINS=,":        "write []",
 		"PINCHGATE_ADMIN_TOKEN=":                    "is empty",
 		"PINCHGATE_AGENTS_ANN_TOKEN=a":              "config file",
 	} {

@@ -107,6 +107,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for name, saved := range map[string]string{
 		"CRLF": windows[len("\ufeff"):], "BOM": windows, "UTF-16LE": wide(binary.LittleEndian), "UTF-16BE": wide(binary.BigEndian),
 		"JSON": "{\n\t\"policy\": {\"allowedDomains\": [\"b\\u00fccher.example\"]}\n}", "markers": "---\n" + text + "...\n",
+		"JSON with escaped slashes": `{"policy": {"allowedDomains": ["https:\/\/bücher.example\/"]}}`,
 	} {
 		if cfg, err := loadText(t, saved); err != nil || cfg.PolicyOf("").Allowed.String() != "xn--bcher-kva.example" {
 			t.Errorf("%s: %v", name, err)

@@ -11,7 +11,7 @@ import (
 func TestAddressesAreReadAsChromeReadsThem(t *testing.T) {
 	for raw, want := range map[string]string{
 		"https://a.example":                 "https://a.example/",
-		" http://b.localhost/ ":             "http://b.localhost/",
+		"  http://b.localhost/  ":           "http://b.localhost/",
 		"HTTP://B.LOCALHOST/Path":           "http://b.localhost/Path",
 		"http://b.localhost#@a.localhost/":  "http://b.localhost/",
 		"http://b.localhost?@a.localhost/":  "http://b.localhost/",

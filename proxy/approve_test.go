@@ -203,3 +203,18 @@ func TestTheWebhookHearsOfANewRequestOnceAndWithoutTypedText(t *testing.T) {
 	gatetest.Has(t, g.Log(), "approvals.webhook", "500")
 	gatetest.Lacks(t, g.Log(), "PRIVATE")
 }
+
+func TestAnApprovalToAcceptADialogCoversThatQuestionAlone(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, askAtOnce)
+	s := enterShop(t, g.Agent(annToken))
+	const accept = `{"action":"accept"}`
+	pose := func(question string) (id string) {
+		g.Upstream.Render(s.tab, `<button data-confirm="`+question+`">Go</button>`)
+		openDialog(t, g, s.tab)
+		return s.Withheld(t, "POST /dialog", accept, "approval_pending").Field("details.approvalId")
+	}
+	g.Operate(t, "approvals/"+pose("Pay 10?")+"/approve")
+	g.Operate(t, "approvals/"+pose("Pay 1000?")+"/approve")
+	s.OK(t, "POST /dialog", accept)
+}

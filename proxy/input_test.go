@@ -81,7 +81,7 @@ func wantRawRefusal(t *testing.T, conn *bufio.Reader, code string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer res.Body.Close()
+	defer func() { _ = res.Body.Close() }()
 	body, _ := io.ReadAll(res.Body)
 	gatetest.WantRefusal(t, rig.Reply{Status: res.StatusCode, Body: string(body)}, code)
 }

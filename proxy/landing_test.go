@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/pinchgate/pinchgate/internal/audit"
@@ -231,4 +232,15 @@ func TestDismissingAForbiddenPagesDialogDoesNotReadItOut(t *testing.T) {
 	g.Upstream.Move(s.tab, evilURL)
 	openDialog(t, g, s.tab)
 	gatetest.Lacks(t, s.OK(t, "POST /dialog", `{"action":"dismiss"}`).Body, "Forbidden")
+}
+
+func TestAFrameFromAForbiddenSiteCannotBeEntered(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, onlyShop)
+	s := enterShop(t, g.Default())
+	g.On("/frame", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"frame":{"frameUrl":%q}}`, evilURL) })
+	gatetest.WantRefusal(t, s.Call(t, "POST /frame", `{"target":"#advert"}`), "domain_blocked")
+	if sent := g.Sent("/frame"); len(sent) != 2 || !strings.Contains(sent[1].Body, `"main"`) {
+		t.Errorf("the tab is left inside the frame: %+v", sent)
+	}
 }

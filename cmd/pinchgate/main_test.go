@@ -80,7 +80,7 @@ func post(ts *testscript.TestScript, _ bool, args []string) {
 	req.Header.Set("Authorization", "Bearer "+gatetest.Token)
 	res, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
 	ts.Check(err)
-	defer res.Body.Close()
+	defer func() { _ = res.Body.Close() }()
 	body, err := io.ReadAll(res.Body)
 	ts.Check(err)
 	fmt.Fprintln(ts.Stdout(), res.StatusCode, string(body))

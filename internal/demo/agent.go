@@ -71,7 +71,7 @@ func (a *agent) send(ctx context.Context, c call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	defer res.Body.Close()
+	defer func() { _ = res.Body.Close() }()
 	body, err := io.ReadAll(res.Body)
 	return reply{res.StatusCode, res.Header.Get("X-Pinchgate-Request-Id"), string(body)}, err
 }

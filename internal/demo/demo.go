@@ -140,7 +140,7 @@ func verify(path string) (lines int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	defer log.Close()
+	defer func() { _ = log.Close() }()
 	var verifier audit.Verifier
 	err = verifier.Verify(log)
 	return verifier.Lines, err

@@ -169,7 +169,7 @@ func (a Agent) Begin(t testing.TB, request, body string) *Pending {
 		defer close(p.done)
 		res, err := a.send(ctx, request, body)
 		if p.err = err; err == nil {
-			defer res.Body.Close()
+			defer func() { _ = res.Body.Close() }()
 			text, err := io.ReadAll(res.Body)
 			p.reply, p.err = rig.Reply{Status: res.StatusCode, Header: res.Header, Body: string(text)}, err
 		}

@@ -22,6 +22,7 @@ func TestASecretIsMaskedInItsUsualEncodings(t *testing.T) {
 		"plain":              awkward,
 		"upper case":         strings.ToUpper(awkward),
 		"Go's query":         url.QueryEscape(awkward),
+		"a URL inside a URL": url.QueryEscape(url.QueryEscape(awkward)),
 		"a form":             `Tr%22%C3%BC%26b+%3C4%3E%2F%27d%5Cr%2B%3F`,
 		"encodeURIComponent": `Tr%22%C3%BC%26b%20%3C4%3E%2F'd%5Cr%2B%3F`,
 		"encodeURI":          `Tr%22%C3%BC&b%20%3C4%3E/'d%5Cr+?`,

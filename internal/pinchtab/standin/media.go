@@ -66,7 +66,7 @@ func (s *Server) screencast(c *call) (any, *failure) {
 		if err != nil {
 			return // Accept has answered
 		}
-		defer conn.CloseNow()
+		defer func() { _ = conn.CloseNow() }()
 		for range 3 {
 			if conn.Write(r.Context(), websocket.MessageBinary, picture("jpeg")) != nil {
 				return

@@ -215,17 +215,17 @@ func TestStreams(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	s.AddNetworkEntry("T1", NetworkEntry{URL: shop})
 	if line, _ := bufio.NewReader(resp.Body).ReadString('\n'); line != "event: network\n" {
 		t.Errorf("the stream began with %q", line)
 	}
 
-	conn, _, err := websocket.Dial(t.Context(), server.URL+"/screencast", nil)
+	conn, _, err := websocket.Dial(t.Context(), server.URL+"/screencast", nil) //nolint:bodyclose // the connection owns it
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	_, frame, err := conn.Read(t.Context())
 	if err != nil {
 		t.Fatal(err)
