@@ -1,6 +1,7 @@
 package pinchtab
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -40,14 +41,17 @@ func (a Args) Text(name string) string {
 // PinchTab's handlers do not agree on the spellings.
 func (a Args) On(name string) bool {
 	text := a.Text(name)
+	if text == "" {
+		return false
+	}
 	value, err := strconv.ParseBool(text)
-	return text != "" && (value || err != nil)
+	return value || err != nil
 }
 
 // Number returns a numeric field, or 0. It reads 2.0 and 2e0 too: PinchTab's
 // tab routes re-encode those as 2.
 func (a Args) Number(name string) float64 {
-	number, _ := strconv.ParseFloat(a.Text(name), 64)
+	number, _ := strconv.ParseFloat(cmp.Or(a.Text(name), "0"), 64) // an error would be allocated
 	return number
 }
 
