@@ -63,8 +63,8 @@ func (l *Ledger) Forget(tabs ...string) error {
 			title, owned := l.Tabs[tab]
 			_, paused := l.Handoffs[tab]
 			if owned {
-				lost := append(l.Lost[title.Agent], tab)
-				l.Lost[title.Agent] = lost[max(len(lost)-maxLostPerAgent, 0):]
+				lost := l.Lost[title.Agent]
+				l.Lost[title.Agent] = append(lost[max(len(lost)+1-maxLostPerAgent, 0):], tab)
 			}
 			delete(l.Tabs, tab)
 			delete(l.Handoffs, tab)

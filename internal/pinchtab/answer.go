@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -46,7 +47,7 @@ func JSONAnswer(status int, value any) *Answer {
 // SetJSON replaces the content with one of the gate's own values, which always encode.
 func (a *Answer) SetJSON(value any) {
 	body, _ := json.Marshal(value)
-	a.Body = append(body, '\n')
+	a.Body = slices.Concat(body, []byte("\n"))
 	a.Header.Set("Content-Type", "application/json")
 }
 
