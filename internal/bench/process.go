@@ -89,9 +89,9 @@ func (p *process) cpuTime() (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	var user, system time.Duration
+	var user, system int64
 	_, err = fmt.Sscan(strings.Join(strings.Fields(stat)[userField:], " "), &user, &system)
-	return (user + system) * tick, err
+	return time.Duration(user+system) * tick, err
 }
 
 func (p *process) peakMemory() (mebibytes float64, err error) {
