@@ -1,3 +1,5 @@
+//go:build !windows
+
 // Package property holds seeded property tests. RAPID_SEED=0 draws a new seed, and RAPID_CHECKS sets the number of cases.
 package property
 

@@ -1,3 +1,5 @@
+//go:build !windows
+
 // Package scale tests how the gate's time and memory grow. The tests are here,
 // and none is parallel, because they measure the whole process.
 package scale
