@@ -26,7 +26,7 @@ const (
 // retries bounds each way of trying again. Waits are bounded by time.
 type retries struct {
 	probed, held, last bool
-	newToken           bool
+	newToken, started  bool
 	rereads, newTabs   int
 	// asked is when the step first waited for a person.
 	asked time.Time

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,6 +61,7 @@ type Gate struct {
 	listeners                              listeners
 	agentServer, adminServer, egressServer *http.Server
 	egress                                 *egress.Proxy
+	launching                              sync.Mutex
 	launched                               *launch.PinchTab
 
 	flights  flights
@@ -161,19 +161,6 @@ func (g *Gate) auditLost(err error) {
 	g.metrics.AuditErrors.Inc()
 	g.auditWarnings.Do(func() {
 		g.log.Errorf("the audit log cannot be written, so calls that change anything are refused: %v", err)
-	})
-}
-
-func (g *Gate) prepareLaunch(cfg *config.Config) (*launch.PinchTab, error) {
-	binary, err := launch.Find()
-	if err != nil {
-		return nil, err
-	}
-	// One browser serves all agents, so a click can save a file only if all may download.
-	barred := func(agent string) bool { return cfg.PolicyOf(agent).Switches&policy.AllowDownloads == 0 }
-	return launch.Prepare(launch.Options{
-		Binary: binary, StateDir: g.stateDir, Proxy: dialable(g.listeners.egress), Headed: g.options.Headed,
-		AllowDownloads: !slices.ContainsFunc(cfg.AgentNames(), barred), Log: func(message string) { g.log.Warn(message) },
 	})
 }
 

@@ -50,7 +50,10 @@ func (s *step) chooseInstance(ctx context.Context) error {
 	if err != nil && !pinchtab.Missing(err) {
 		return err
 	}
-	if s.instance, err = s.running(instances, wanted); err != nil {
+	s.instance, err = s.running(instances, wanted)
+	if refused(err, refusal.ProfileNotRunning) && s.startsProfile(wanted) {
+		return s.startProfile(ctx, wanted.Name)
+	} else if err != nil {
 		return err
 	}
 	if c.Tab == "" {

@@ -34,14 +34,16 @@ func addKeyFlags(cmd *cobra.Command, only ...string) {
 	}
 }
 
-func loadConfig(cmd *cobra.Command) (*config.Config, error) {
+func loadConfig(cmd *cobra.Command) (*config.Config, error) { return config.Load(sourceOf(cmd)) }
+
+func sourceOf(cmd *cobra.Command) config.Source {
 	source := config.Source{File: cmd.Flag("config").Value.String(), Environ: os.Environ(), Flags: map[string]string{}}
 	for _, f := range keyFlags {
 		if flag := cmd.Flag(f.flag); flag != nil && flag.Changed {
 			source.Flags[f.key] = flag.Value.String()
 		}
 	}
-	return config.Load(source)
+	return source
 }
 
 func printWarnings(cmd *cobra.Command, cfg *config.Config) {

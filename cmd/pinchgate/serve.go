@@ -39,7 +39,13 @@ func serve(cmd *cobra.Command, options proxy.Options) error {
 	if options.Headed && !options.Launch {
 		return errors.New("--headed goes with --launch")
 	}
-	cfg, err := loadConfig(cmd)
+	source := sourceOf(cmd)
+	cfg, err := config.Load(source)
+	if err == nil && options.Launch && cfg.Egress.Listen == "" {
+		// Loaded with the listener on, the config warns of lists that leave it open.
+		source.Flags["egress.listen"] = "127.0.0.1:0"
+		cfg, err = config.Load(source)
+	}
 	if err != nil {
 		return err
 	}
@@ -96,7 +102,7 @@ func greet(w io.Writer, gate *proxy.Gate, cfg *config.Config, launched bool) {
 	}
 	fmt.Fprintf(w, "pinchgate %s\n  Base URL for agents  %s\n  PinchTab             %s\n  Operator's page      %s (token: %s)\n  Audit log            %s\n",
 		buildVersion(), gate.URL(), upstream, gate.AdminURL(), adminToken, cfg.Audit.Path)
-	if cfg.Egress.Listen != "" {
+	if cfg.Egress.Listen != "" && !launched {
 		fmt.Fprintf(w, "  Egress listener      %s\n", cfg.Egress.Listen)
 	}
 	summary.Policies(w, cfg)

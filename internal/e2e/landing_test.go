@@ -135,13 +135,17 @@ func TestLaunch_TheBrowserReachesListedHostsAndNoOthers(t *testing.T) {
 	}
 	gate := rig.ServeEnv(t, []string{"PINCHTAB_BIN=" + os.Getenv("PINCHTAB_BIN"), "CHROME_BIN=" + browser}, fmt.Sprintf(`
 egress: {listen: "127.0.0.2:%d", allowNetworks: [127.0.0.1]}
+defaultProfile: work
 policy: {allowedDomains: [allowed.localhost, %s], resourceDomains: [cdn.localhost]}`, rig.FreePort(t), named), "--launch")
 	token, err := os.ReadFile(filepath.Join(gate.StateDir, "agent.token"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	agent := rig.Client{Base: gate.URL, Token: strings.TrimSpace(string(token))}
-	p := openPage(t, agent, "about:blank")
+	p := openPage(t, agent, site.URL("allowed.localhost", "/other.html"))
+	if !strings.Contains(gate.Output(), "started the browser profile work") {
+		t.Error("the profile was not started")
+	}
 
 	for way, markup := range tenWays {
 		host := way + ".blocked.localhost"

@@ -27,7 +27,8 @@ type config struct {
 		} `json:"proxy"`
 	} `json:"browser"`
 	InstanceDefaults struct {
-		Mode string `json:"mode"`
+		Mode    string `json:"mode"`
+		MaxTabs int    `json:"maxTabs,omitempty"`
 	} `json:"instanceDefaults"`
 	Security security `json:"security"`
 	Profiles struct {
@@ -77,7 +78,7 @@ func (p *PinchTab) config() config {
 	c.Browser.Proxy.Server = "http://" + p.proxy.String()
 	c.Browser.Proxy.BypassList = []string{"<-loopback>"} // Chrome would reach loopback directly
 
-	c.InstanceDefaults.Mode = "headless"
+	c.InstanceDefaults.Mode, c.InstanceDefaults.MaxTabs = "headless", p.opts.MaxTabs
 	if p.opts.Headed {
 		c.InstanceDefaults.Mode = "headed"
 	}

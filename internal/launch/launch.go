@@ -30,6 +30,8 @@ type Options struct {
 	Proxy string
 	// Headed shows the browser's window.
 	Headed bool
+	// MaxTabs is how many tabs a browser keeps. Zero leaves it to PinchTab.
+	MaxTabs int
 	// AllowDownloads lets a page or a click save a file.
 	AllowDownloads bool
 	// Log is told of restarts and clean-ups. It may be nil.
