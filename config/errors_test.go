@@ -123,3 +123,11 @@ func TestAPolicyThatWouldGoUnreadStopsStartUp(t *testing.T) {
 	_, err = config.Load(source)
 	wantProblem(t, err, "missing.yaml")
 }
+
+func TestAMissingCertificateIsOneProblem(t *testing.T) {
+	_, err := loadText(t, "{tls: {certFile: a.pem, keyFile: b.pem}, upstream: {caFile: c.pem}}")
+	wantProblem(t, err, "a.pem", "b.pem", "c.pem")
+	if err != nil && strings.Contains(err.Error(), "PEM") {
+		t.Errorf("files that were not read are judged too: %v", err)
+	}
+}

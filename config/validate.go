@@ -97,17 +97,23 @@ func (l *loader) loadCertificate() {
 		l.fail("tls", "needs both certFile and keyFile")
 		return
 	}
-	certificate, err := tls.X509KeyPair(l.readFor("tls.certFile", t.CertFile), l.readFor("tls.keyFile", t.KeyFile))
+	public, key := l.readFor("tls.certFile", t.CertFile), l.readFor("tls.keyFile", t.KeyFile)
+	if public == nil || key == nil {
+		return
+	}
+	certificate, err := tls.X509KeyPair(public, key)
 	if err != nil {
-		l.fail("tls", "%v", err)
+		l.fail("tls", "%s", strings.TrimPrefix(err.Error(), "tls: "))
 	}
 	t.certificate = &certificate
 }
 
+// readFor returns nil for a file that cannot be read.
 func (l *loader) readFor(key, path string) []byte {
 	text, err := l.readText(path)
 	if err != nil {
 		l.fail(key, "%v", err)
+		return nil
 	}
 	return []byte(text)
 }
@@ -138,7 +144,7 @@ func (l *loader) validateUpstream() {
 	}
 	if up.CAFile != "" {
 		up.tls = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: x509.NewCertPool()}
-		if !up.tls.RootCAs.AppendCertsFromPEM(l.readFor("upstream.caFile", up.CAFile)) {
+		if roots := l.readFor("upstream.caFile", up.CAFile); roots != nil && !up.tls.RootCAs.AppendCertsFromPEM(roots) {
 			l.fail("upstream.caFile", "%s holds no PEM certificate", up.CAFile)
 		}
 	}
