@@ -179,6 +179,7 @@ func TestEveryExampleConfigLoads(t *testing.T) {
 			for i, name := range captures(`\$\{(\w+)\}`, example) {
 				source.Environ = append(source.Environ, fmt.Sprintf("%s=JBSWY3DPEHPK3PX%c", name, 'A'+i))
 			}
+			gatetest.WriteCertificate(t, filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem"), filepath.Join(dir, "ca.pem"))
 			if err := os.WriteFile(source.File, []byte(example), 0o600); err != nil {
 				t.Fatal(err)
 			}

@@ -137,3 +137,13 @@ agents:
 		}
 	}
 }
+
+func TestOnlyTheAgentThatStartedARecordingCanStopIt(t *testing.T) {
+	g := startWithShop(t, annAndBob+"policy: {allowScreencast: true, allowFileWrites: true}")
+	ann, bob := enterShop(t, g.Agent(annToken)), enterShop(t, g.Agent(bobToken))
+	ann.OK(t, "POST /record/start", "{}")
+	bob.Refused(t, "GET /record/status", "", "tab_forbidden")
+	bob.Refused(t, "POST /record/stop", "{}", "tab_forbidden")
+	ann.OK(t, "POST /record/stop", "{}")
+	ann.Refused(t, "POST /record/stop", "{}", "tab_forbidden")
+}

@@ -55,8 +55,11 @@ func TestReplay_ServesEveryRecordedRequestAndMendsIt(t *testing.T) {
 				t.Fatalf("%s %s %s: %d %s", method, target, body, reply.Status, reply.Body)
 			}
 			for _, record := range g.Audit() {
-				// OpenClaw adds its last tab to every request.
-				if dropped := slices.DeleteFunc(record.Dropped, func(name string) bool { return name == "tabId" }); len(dropped) > 0 {
+				// OpenClaw adds its last tab to every request, and an instance's route for new tabs knows no options.
+				expected := func(name string) bool {
+					return name == "tabId" || name == "blockImages" && strings.HasSuffix(recorded.Get("mend.target").Str, "/tab")
+				}
+				if dropped := slices.DeleteFunc(record.Dropped, expected); len(dropped) > 0 {
 					t.Errorf("the gate dropped %v", dropped)
 				}
 			}
@@ -132,15 +135,14 @@ func clientCheckMendedRequest(t *testing.T, mend gjson.Result, reached []standin
 		return
 	}
 	route, want := clientPlainForm(mend.Get("method").Str, mend.Get("target").Str, mend.Get("body").Raw)
-	// The gate sends a batch a step at a time. And it opens a blank tab first if an instance's route would lose options.
-	delete(want, "actions")
+	delete(want, "actions") // the gate sends a batch a step at a time
 	var seen []string
 	for _, request := range reached {
 		gotRoute, got := clientPlainForm(request.Method, request.Target, request.Body)
 		seen = append(seen, fmt.Sprint(gotRoute, got))
 		same := gotRoute == route && got["raw"] == want["raw"] && got["value"] == want["value"]
 		for name, value := range want {
-			same = same && (got[name] == value || name == "url" && got[name] == "" && strings.Contains(fmt.Sprint(reached), value))
+			same = same && got[name] == value
 		}
 		if same {
 			return

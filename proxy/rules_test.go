@@ -121,3 +121,15 @@ func TestARuleAgainstReadingHoldsHoweverThePageWasReached(t *testing.T) {
 		gatetest.Lacks(t, g.Default().OK(t, "GET /tabs", "").Body, "Forbidden")
 	}
 }
+
+func TestAnElementRuleAppliesToAButtonThatWasRenamedSinceTheSnapshot(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, `policy: {rules: [{actions: [click], element: Pay now, effect: deny}]}`)
+	g.Upstream.AddPage(shopURL, `<button id="next">Next</button>`)
+	s := enterShop(t, g.Default())
+	g.Upstream.Mutate(s.tab, `<button id="next">Pay now</button>`)
+	if reply := s.Call(t, "POST /action", s.act("click", "Next")); reply.Status/100 != 4 {
+		t.Errorf("got %d %s", reply.Status, reply.Body)
+	}
+	g.WantHits(t)
+}
