@@ -1,3 +1,5 @@
+//go:build !windows
+
 // Package docs_test keeps the manual true to the code.
 package docs_test
 

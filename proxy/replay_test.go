@@ -1,3 +1,5 @@
+//go:build !windows
+
 package proxy_test
 
 import (

@@ -109,7 +109,7 @@ func TestThePageInABrowser(t *testing.T) {
 		s.wantDecisions(t, "deny shopper by api; approve shopper by page; stop reader by page")
 	})
 
-	stage("a tab can be paused and given", func(t *testing.T, b browser) {
+	stage("a tab can be paused and given", func(_ *testing.T, b browser) {
 		b.do(chromedp.Click(chromedp.CSS(".tab button")))
 		b.until(`$('.handoff') != null`)
 		b.do(chromedp.SetValue(chromedp.CSS(".tab select"), "reader"), chromedp.Click(chromedp.CSS(".tab select + button")))

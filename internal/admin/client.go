@@ -151,7 +151,7 @@ func fetch[T any](ctx context.Context, c *Client, method, target string) (answer
 	if err != nil {
 		return answer, fmt.Errorf("cannot reach the gate at %s: %w; is it running with this config?", c.base, errors.Unwrap(err))
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	body := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
 	if response.StatusCode != http.StatusOK {
 		var failure outcome

@@ -120,7 +120,7 @@ func (w *world) send(t *testing.T, method, target, rest string) exchange {
 	_, err = fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: decoy.example\r\n%s", method, target, rest)
 	must(t, err)
 	reader := bufio.NewReader(conn)
-	response, err := http.ReadResponse(reader, &http.Request{Method: method})
+	response, err := http.ReadResponse(reader, &http.Request{Method: method}) //nolint:bodyclose // the connection is closed
 	must(t, err)
 	return exchange{response, conn, reader}
 }

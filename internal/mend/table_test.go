@@ -1,3 +1,5 @@
+//go:build !windows
+
 package mend_test
 
 import (

@@ -81,7 +81,7 @@ func (c Client) send(limit time.Duration, method, target, body string) (Reply, e
 	if err != nil {
 		return Reply{}, err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	data, err := io.ReadAll(resp.Body)
 	return Reply{resp.StatusCode, resp.Header, string(data)}, err
 }

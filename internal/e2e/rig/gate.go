@@ -31,7 +31,7 @@ var build = sync.OnceValues(func() (string, error) {
 	if err := lock.Lock(); err != nil {
 		return "", fmt.Errorf("wait for another build: %w", err)
 	}
-	defer lock.Close()
+	defer func() { _ = lock.Close() }()
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/pinchgate")
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {

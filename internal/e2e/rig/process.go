@@ -57,7 +57,7 @@ func startFamily(t testing.TB, cmd *exec.Cmd, logPath string) *family {
 	t.Helper()
 	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	check(t, err)
-	defer log.Close()
+	defer func() { _ = log.Close() }()
 	cmd.Stdout, cmd.Stderr = log, log
 	check(t, cmd.Start())
 
