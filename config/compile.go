@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
 	"github.com/pinchgate/pinchgate/policy"
 )
@@ -91,18 +93,28 @@ func (l *loader) rules(listKey string, written []Rule) []policy.Rule {
 		for j, role := range w.Roles {
 			l.oneOf(fmt.Sprintf("%s.roles[%d]", key, j), strings.ToLower(role), pinchtab.ControlRoles()...)
 		}
-		if w.Element != "" {
-			var err error
-			if rule.Element, err = regexp.Compile(w.Element); err != nil {
-				l.fail(key+".element", "%v; write a regular expression such as \"(?i)pay|buy\"", err)
-			}
-			if strings.Contains(w.Element, "\b") {
-				l.fail(key+".element", `between double quotes \b is a backspace; use single quotes`)
-			}
-		}
+		rule.Element = l.element(key+".element", w.Element)
 		rules[i] = rule
 	}
 	return rules
+}
+
+var betweenSlashes = regexp.MustCompile(`^/.+/[gimsuy]*$`)
+
+func (l *loader) element(key, pattern string) *regexp.Regexp {
+	if pattern == "" {
+		return nil
+	}
+	compiled, err := regexp.Compile(norm.NFC.String(pattern))
+	switch {
+	case err != nil:
+		l.fail(key, "%v; write a regular expression such as '(?i)pay|buy'", err)
+	case strings.Contains(pattern, "\b"):
+		l.fail(key, `between double quotes \b is a backspace; use single quotes`)
+	case betweenSlashes.MatchString(pattern):
+		l.fail(key, `the slashes would be part of the name; write /pay|buy/i as '(?i)pay|buy', and a real first slash as \/`)
+	}
+	return compiled
 }
 
 // paths compiles path patterns. Each covers that path and all below it, in any
@@ -121,7 +133,7 @@ func (l *loader) paths(key string, patterns []string) *regexp.Regexp {
 		if strings.HasSuffix(trimmed, "/") {
 			pattern = strings.TrimRight(trimmed, "/")
 		}
-		forms[i] = strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")), `\*`, ".*")
+		forms[i] = strings.ReplaceAll(regexp.QuoteMeta(norm.NFC.String(strings.ToValidUTF8(pattern, ""))), `\*`, ".*")
 	}
 	return regexp.MustCompile(`(?is)^(?:` + strings.Join(forms, "|") + `)(?:[/;]|$)`)
 }

@@ -33,6 +33,9 @@ func (r reader) reject(node *yaml.Node, key, format string, args ...any) any {
 	return nil
 }
 
+// curlyQuotes are what word processors and chat programs make of straight ones.
+const curlyQuotes = "“”„‘’‚«»"
+
 // value returns nil for a key that is absent or wrong.
 func (r reader) value(node *yaml.Node, key string, t reflect.Type, isPath bool) any {
 	node = dereference(node)
@@ -45,6 +48,8 @@ func (r reader) value(node *yaml.Node, key string, t reflect.Type, isPath bool) 
 		return r.reject(node, key, "is empty; give it a value or remove the key")
 	case isNull(node):
 		return nil
+	case node.Kind == yaml.ScalarNode && node.Style == 0 && strings.IndexAny(node.Value, curlyQuotes) == 0:
+		return r.reject(node, key, "starts with a curly quote, which would be part of the value; use straight quotes")
 	case scalar && node.Kind == yaml.ScalarNode:
 		return r.scalar(node, key, parse, isPath)
 	case scalar:
@@ -148,7 +153,9 @@ func (r reader) splitList(node *yaml.Node, key string, item reflect.Type) any {
 		itemKey := fmt.Sprintf("%s[%d]", key, i)
 		r.origins[itemKey] = r.place(node)
 		value, err := scalarParsers[item](word)
-		if err != nil {
+		if strings.HasPrefix(word, "-") {
+			r.reject(node, itemKey, "starts with a dash; in a list, put a space after each dash")
+		} else if err != nil {
 			r.reject(node, itemKey, "%q %v", word, err)
 		}
 		items = append(items, value)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/publicsuffix"
 )
@@ -84,6 +85,8 @@ func parsePattern(text string) (string, pattern, error) {
 		return "", pattern{}, errors.New(`may have a star only as its first label, as in "*.example.com"`)
 	case strings.HasPrefix(text, "."):
 		return "", pattern{}, fmt.Errorf("starts with a dot; write %q for the host and its subdomains", "*"+text)
+	case strings.ContainsFunc(text, typographic):
+		return "", pattern{}, errors.New("holds a quotation mark or a long dash; type the name again in plain text")
 	case strings.ContainsAny(text, `@\`):
 		return "", pattern{}, errors.New("is not a host name")
 	}
@@ -95,6 +98,11 @@ func parsePattern(text string) (string, pattern, error) {
 		return "", pattern{}, fmt.Errorf("puts a star before an IP address; write %q", text)
 	}
 	return host, pattern{port: port, subdomains: subdomains}, nil
+}
+
+// typographic picks what an editor puts for a quote or a hyphen. As a host it would become Punycode and match nothing.
+func typographic(r rune) bool {
+	return r > unicode.MaxASCII && unicode.In(r, unicode.Quotation_Mark, unicode.Dash)
 }
 
 // Match reports whether a pattern covers t's host and port.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const codeApprovalPending = "approval_pending"
@@ -109,7 +111,7 @@ func (r *Rule) covers(action Action) bool {
 }
 
 func (r *Rule) fitsSite(t Target) bool {
-	return (r.Domains.empty() || r.Domains.Match(t)) && (r.Paths == nil || r.Paths.MatchString(t.cleanPath()))
+	return (r.Domains.empty() || r.Domains.Match(t)) && (r.Paths == nil || r.Paths.MatchString(norm.NFC.String(t.cleanPath())))
 }
 
 func (r *Rule) fitsElement(e Element) bool {
@@ -119,7 +121,7 @@ func (r *Rule) fitsElement(e Element) bool {
 }
 
 // asRead gives a name as a person reads it: no soft hyphens or zero-width
-// marks, and one plain space between words.
+// marks, one plain space between words, and accents composed.
 func asRead(name string) string {
 	visible := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
@@ -127,7 +129,7 @@ func asRead(name string) string {
 		}
 		return r
 	}, name)
-	return strings.Join(strings.Fields(visible), " ")
+	return norm.NFC.String(strings.Join(strings.Fields(visible), " "))
 }
 
 func (r *Rule) hint(act Act) string {

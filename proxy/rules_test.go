@@ -133,3 +133,16 @@ func TestAnElementRuleAppliesToAButtonThatWasRenamedSinceTheSnapshot(t *testing.
 	}
 	g.WantHits(t)
 }
+
+func TestAccentsMatchHoweverTheyAreComposed(t *testing.T) {
+	t.Parallel()
+	const composed, decomposed = "\u00dcberweisen", "U\u0308berweisen"
+	for _, written := range []string{composed, decomposed} {
+		g := startWithShop(t, `policy: {rules: [{actions: [click], element: `+written+`, effect: deny}, {paths: [/`+written+`], effect: deny}]}`)
+		g.Upstream.AddPage(shopURL, "<button>"+composed+" 1</button><button>"+decomposed+" 2</button>")
+		s := enterShop(t, g.Default())
+		s.wantRuled(t, s.act("click", composed+" 1"), s.act("click", decomposed+" 2"))
+		s.Refused(t, "POST /navigate", goTo("https://shop.example/"+composed), "rule_denied")
+		s.Refused(t, "POST /navigate", goTo("https://shop.example/"+decomposed), "rule_denied")
+	}
+}
