@@ -218,3 +218,16 @@ func TestAnApprovalToAcceptADialogCoversThatQuestionAlone(t *testing.T) {
 	g.Operate(t, "approvals/"+pose("Pay 1000?")+"/approve")
 	s.OK(t, "POST /dialog", accept)
 }
+
+func TestABatchThatMustAskIsTakenUpFromThatStep(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, "approvals: {wait: 1ms}\npolicy: {rules: [{actions: [click], element: Pay, effect: ask}]}")
+	s := enterShop(t, g.Default())
+	reply := s.Call(t, "POST /actions", batchOf(s.act("click", "More"), s.act("click", "Pay now")))
+	gatetest.WantRefusal(t, reply, "approval_pending")
+	gatetest.Has(t, reply.Field("details.hint"), "index 1", "from that one on")
+	gatetest.Lacks(t, reply.Field("details.hint"), "very same call", "Nothing was done")
+	g.Operate(t, "approvals/"+reply.Field("details.approvalId")+"/approve")
+	s.OK(t, "POST /actions", batchOf(s.act("click", "Pay now")))
+	g.WantHits(t, "More", "Pay now")
+}

@@ -111,7 +111,10 @@ func (b *batchAnswer) fail(err error, index int) (result json.RawMessage, stop b
 	}
 	if e.Results = b.Results; index > 0 {
 		e.Ran = true
-		e.Hint = fmt.Sprintf("The batch ended at index %d. The steps before it have run, so do not send them again. %s", index, e.Hint)
+		if e.Code == refusal.ApprovalPending {
+			e.Hint = "Leave the tab as it is, wait, and send the steps from that one on."
+		}
+		e.Hint = fmt.Sprintf("The batch ended at index %d. The steps before it have run, so do not send them again. As for that step: %s", index, e.Hint)
 	}
 	return nil, true, e
 }

@@ -115,3 +115,22 @@ func TestAStopTakesEffectAtOnceOnCallsWaitsAndStreams(t *testing.T) {
 		t.Errorf("the decisions are recorded as %+v", decisions)
 	}
 }
+
+func TestAnAgentGoesOnInTheResumedTabAfterARestart(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, annAndBob)
+	s := enterShop(t, g.Agent(annToken))
+	s.OK(t, "POST /tabs/"+s.tab+"/handoff", "{}")
+	g.Restart()
+	g.Operate(t, "tabs/"+s.tab+"/resume")
+	gatetest.Has(t, s.OK(t, "GET /text", "").Body, "Total")
+
+	for tab, status := range map[string]int{s.tab: http.StatusConflict, "NOPE": http.StatusNotFound} {
+		if reply := g.Admin.Post(t, "/api/tabs/"+tab+"/resume", ""); reply.Status != status {
+			t.Errorf("resuming %s, which is not paused: %d %s", tab, reply.Status, reply.Body)
+		}
+	}
+	if decisions := g.Audit("operator"); len(decisions) != 1 {
+		t.Errorf("one tab was resumed, but the log has %+v", decisions)
+	}
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/pinchgate/pinchgate/internal/approval"
 	"github.com/pinchgate/pinchgate/internal/audit"
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
+	"github.com/pinchgate/pinchgate/internal/tabs"
 	"github.com/pinchgate/pinchgate/policy"
 )
 
@@ -221,7 +222,17 @@ func (o operator) PauseTab(ctx context.Context, by, tab string) error {
 
 func (o operator) ResumeTab(ctx context.Context, by, tab string) error {
 	handoff, paused := o.ledger.Paused(tab)
-	if err := o.record(by, audit.Record{Op: "tab.resume", Agent: handoff.Agent, Tab: shorten(tab, maxText)}); err != nil {
+	if !paused {
+		// A caller that went round the gate may have paused it in PinchTab alone.
+		status, err := o.onTab(ctx, tab, pinchtab.Request{Method: http.MethodGet, Target: "/handoff"})
+		if err != nil {
+			return err
+		}
+		if status.Field("status") != pausedStatus {
+			return fmt.Errorf("tab %s is not paused", tab)
+		}
+	}
+	if err := o.record(by, audit.Record{Op: "tab.resume", Agent: handoff.Agent, Tab: tab}); err != nil {
 		return err
 	}
 	_, err := o.onTab(ctx, tab, pinchtab.Request{Method: http.MethodPost, Target: "/resume", Body: []byte("{}"), Owner: handoff.Owner})
@@ -230,6 +241,9 @@ func (o operator) ResumeTab(ctx context.Context, by, tab string) error {
 	}
 	if err != nil {
 		return err
+	}
+	if handoff.Agent != "" && o.tabs.Current(handoff.Agent, tabs.Pointer{}) == "" {
+		o.tabs.SetCurrent(handoff.Agent, "", tab) // a restart forgets current tabs
 	}
 	return o.ledger.Unpause(tab)
 }

@@ -216,3 +216,23 @@ func TestAFingerprintHoldsOnlyForTheSamePage(t *testing.T) {
 		})
 	}
 }
+
+func TestAFingerprintOutlastsAClockButNotARisingAmount(t *testing.T) {
+	for format, want := range map[string]bool{
+		"Ends at 10:3%d": true, "%d watching": true, "$%d": false, "Total %d.00": false, "%d €": false, "CHF %d": false, "%dUSD": false,
+	} {
+		t.Run(format, func(t *testing.T) {
+			t.Parallel()
+			b, shown := newBrowser(t, ""), 2
+			b.Intercept(func(http.ResponseWriter, *http.Request) bool {
+				shown++
+				b.Mutate("T1", fmt.Sprintf(format, shown))
+				return false
+			})
+			asked, now := refs.FingerprintOf(fmt.Sprintf(format, 1)), refs.FingerprintOf(fmt.Sprintf(format, 2))
+			if got, err := asked.Holds(t.Context(), b.tab, now); got != want || err != nil {
+				t.Errorf("got %t, %v", got, err)
+			}
+		})
+	}
+}

@@ -2,7 +2,6 @@ package refs
 
 import (
 	"context"
-	"hash/maphash"
 	"slices"
 	"strings"
 	"time"
@@ -109,44 +108,5 @@ func reread(ctx context.Context, tab Tab) (pinchtab.Document, error) {
 		return tab.Document(ctx)
 	case <-ctx.Done():
 		return pinchtab.Document{}, context.Cause(ctx)
-	}
-}
-
-// Fingerprint is what a page says, and what its forms would send, in a form that keeps none of it.
-type Fingerprint []uint32
-
-var seed = maphash.MakeSeed()
-
-// FingerprintOf reads a page's HTML.
-func FingerprintOf(source string) Fingerprint {
-	p := parsePage(source)
-	f := make(Fingerprint, 0, len(p.words)+len(p.forms))
-	for _, word := range slices.Concat(p.words, p.forms) {
-		// The lowest bit says whether the word could be a clock.
-		hash := uint32(maphash.String(seed, word)>>33) << 1
-		if numeric(word) {
-			hash |= 1
-		}
-		f = append(f, hash)
-	}
-	return f
-}
-
-// Holds reports whether the tab, which now reads as now, still shows the page
-// of f. Numbers that are seen to tick do not count as a change.
-func (f Fingerprint) Holds(ctx context.Context, tab Tab, now Fingerprint) (bool, error) {
-	versions := [][]uint32{f}
-	for round := 0; ; round++ {
-		if len(now) != len(f) || slices.ContainsFunc(changes(f, now), func(i int) bool { return f[i]&now[i]&1 == 0 }) {
-			return false, nil
-		}
-		if versions = append(versions, now); ticks(versions, 0) || round == watchRounds {
-			return ticks(versions, 0), nil
-		}
-		doc, err := reread(ctx, tab)
-		if err != nil {
-			return false, err
-		}
-		now = FingerprintOf(doc.HTML)
 	}
 }

@@ -73,6 +73,9 @@ func Grounds(r *audit.Record) string {
 	if r.Rule != "" {
 		parts[1] = "rule " + r.Rule
 	}
+	if r.Event == audit.Operator && r.ApprovalID == "" && r.Tab != "" {
+		parts = append(parts, "tab "+r.Tab)
+	}
 	if r.Count > 1 || r.Event == audit.Gap {
 		parts = append(parts, fmt.Sprintf("×%d", r.Count))
 	}
