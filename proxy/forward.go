@@ -29,6 +29,7 @@ var (
 // prepare does what must come between the decision and the call itself.
 func (s *step) prepare(ctx context.Context) error {
 	s.deferBanners()
+	s.deferCut()
 	if s.call.OpensTab() {
 		if err := s.steerNewTab(); err != nil {
 			return err
@@ -134,7 +135,7 @@ func (s *step) mustRead(answer *pinchtab.Answer) bool {
 		// In a picture's base64 there is nothing to read or to mask.
 		return answer.IsText() && (c.Renumbers() || c.Route.Op == pinchtab.OpDownload && s.vault.Masker() != nil)
 	}
-	return answer.Length >= 0 && answer.Length <= smallAnswer || c.Renumbers() || s.scene.Page != nil || s.vault.Masker() != nil
+	return answer.Length >= 0 && answer.Length <= smallAnswer || c.Renumbers() || s.scene.Page != nil || s.vault.Masker() != nil || s.cutAt > 0
 }
 
 func (x *exchange) may(s policy.Switch) bool { return x.agent.Policy.Switches&s != 0 }

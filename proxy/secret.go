@@ -3,17 +3,19 @@ package proxy
 import (
 	"cmp"
 	"context"
-	"slices"
+	"strconv"
 	"time"
 
+	"github.com/pinchgate/pinchgate/internal/agents"
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
 	"github.com/pinchgate/pinchgate/internal/secrets"
-	"github.com/pinchgate/pinchgate/internal/tabs"
+	"github.com/pinchgate/pinchgate/internal/view"
 	"github.com/pinchgate/pinchgate/policy"
 )
 
 const (
-	maxSecretFields = 8
+	// cutMargin is far longer than any form of a secret.
+	cutMargin = 64 << 10
 	// minWithheld is the length of a one-time code. Masking anything shorter would damage the answer.
 	minWithheld = 6
 )
@@ -61,51 +63,64 @@ func (s *step) withSecrets() *pinchtab.Call {
 	if s.line.Secrets == nil {
 		return s.call
 	}
-	field := cmp.Or(s.target.Locator, s.target.Path, s.target.Selector)
-	s.gate.tabs.Note(s.call.Tab, func(n *tabs.Notes) {
-		if n.SecretPage != s.location {
-			n.SecretFields, n.SecretPage = nil, s.location
-		}
-		if !slices.Contains(n.SecretFields, field) {
-			n.SecretFields = append(slices.Clone(n.SecretFields[max(len(n.SecretFields)+1-maxSecretFields, 0):]), field)
-		}
-	})
+	field := agents.FilledField{Selector: cmp.Or(s.target.Locator, s.target.Path, s.target.Selector), At: time.Now().UTC()}
+	field.Host, field.Path = s.hostAndPath(policy.ParseLocation(s.location))
+	s.gate.warnUnsaved(s.gate.ledger.Fill(s.call.Tab, field))
 	filled := s.call.Clone()
 	filled.Set("text", s.vault.Fill(s.call.Args.Text("text"), time.Now()))
 	return filled
 }
 
 // withholdSecretFields masks whatever such a field holds now. Masking the secret
-// alone would not do: one keystroke makes it a text that no mask knows.
+// alone would not do: one keystroke makes it a text that no mask knows. The field
+// is looked for all over its site, since pushState and going back both keep it alive.
 func (s *step) withholdSecretFields(ctx context.Context, answer *pinchtab.Answer) error {
 	if !s.call.OnPage() || answer.Body == nil || s.call.Changes() && !s.call.Renumbers() || s.call.Route.Op == pinchtab.OpWait {
 		return nil
 	}
-	notes := s.gate.tabs.Notes(s.call.Tab)
-	if notes.SecretFields == nil {
+	fields := s.gate.ledger.FilledFields(s.call.Tab)
+	if fields == nil {
 		return nil
 	}
 	location, dialog, err := s.tab().Location(ctx)
 	if err != nil || dialog {
 		return err
 	}
-	if policy.ParseLocation(location) != policy.ParseLocation(notes.SecretPage) {
-		s.gate.tabs.Note(s.call.Tab, func(n *tabs.Notes) { n.SecretFields = nil })
-		return nil
-	}
+	host, path := s.hostAndPath(policy.ParseLocation(location))
 	var held []string
-	for _, field := range notes.SecretFields {
-		value, err := s.tab().Value(ctx, field)
+	for _, field := range fields {
+		if field.Host != host {
+			continue
+		}
+		value, err := s.tab().Value(ctx, field.Selector)
 		switch {
 		case err != nil && !pinchtab.NoElement(err):
 			return err
 		case len(value) >= minWithheld:
 			held = append(held, value)
-		case value != "":
+		case value != "" && field.Path == path:
 			return secrets.Deny("a field that was given a secret holds part of it, so the page cannot be read").
-				WithHint("Fill that field again, empty it, or navigate.")
+				WithHint("Actions still work, on the last snapshot's numbers too: send the form, or empty that field.")
 		}
 	}
 	answer.Body = secrets.NewMasker(held...).Body(answer.Body)
+	return nil
+}
+
+// deferCut asks for more than maxChars, since a secret that is cut in two matches no mask.
+func (s *step) deferCut() {
+	limit, err := strconv.Atoi(s.call.Args.Text("maxChars"))
+	if err == nil && limit > 0 && limit < pinchtab.MaxText && (s.vault.Masker() != nil || s.gate.ledger.FilledFields(s.call.Tab) != nil) {
+		s.cutAt = limit
+		s.call.SetNumber("maxChars", limit+cutMargin)
+	}
+}
+
+func (s *step) cutOnceMasked(_ context.Context, answer *pinchtab.Answer) error {
+	if s.cutAt == 0 || !answer.OK() {
+		return nil
+	}
+	answer.Body = s.vault.Masker().Body(answer.Body)
+	view.Cut(answer, s.cutAt)
 	return nil
 }

@@ -170,3 +170,35 @@ func TestASecretThatWasTypedStaysMaskedAfterItLeavesTheConfig(t *testing.T) {
 	g.Upstream.Move(s.tab, "https://shop.example/?user=ann@mail.example")
 	gatetest.Lacks(t, s.OK(t, "GET /url", "").Body, "ann@mail")
 }
+
+func TestAFieldStaysWithheldUnderANewAddressAndAfterARestart(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	g.Upstream.AddPage("https://shop.example/step2", `<input id="note" aria-label="Note" value="ann@mail.exampl">`)
+	s := enterShop(t, g.Agent(annToken))
+	s.OK(t, "POST /action", s.act("fill", "Note", `"text":"{{secret:user}}"`))
+	s.OK(t, "POST /navigate", goTo("https://other.example/"))
+	s.OK(t, "GET /text", "")
+	g.Upstream.Move(s.tab, "https://shop.example/step2")
+	for range 2 {
+		if got := s.OK(t, "GET /tabs/"+s.tab+"/value?selector=%23note", "").Field("value"); got != secrets.Mask {
+			t.Errorf("the field gives %q", got)
+		}
+		g.Restart()
+	}
+}
+
+func TestMaxCharsCutsOnlyAfterMasking(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	g.Upstream.AddPage(shopURL, "<p>Hello ann@mail.example, and welcome to the shop</p>")
+	s := enterShop(t, g.Agent(annToken))
+	for limit := 1; limit < 60; limit++ {
+		for _, route := range []string{"/text?", "/text?format=text&", "/html?selector=p&"} {
+			gatetest.Lacks(t, s.OK(t, fmt.Sprint("GET ", route, "maxChars=", limit), "").Body, "Hello a")
+		}
+	}
+	if reply := s.OK(t, "GET /html?selector=p&maxChars=8", ""); reply.Field("html") != "<p>Hello" || reply.Field("truncated") != "true" {
+		t.Errorf("got %s", reply.Body)
+	}
+}

@@ -142,7 +142,7 @@ func (s *step) lockTab(ctx context.Context) error {
 		return nil
 	case op == pinchtab.OpDialog || op == pinchtab.OpClose || op == pinchtab.OpWait:
 		return nil
-	case !c.Changes() && !c.Renumbers() && op != pinchtab.OpFind && c.Selector() == "" && s.gate.tabs.Notes(c.Tab).SecretFields == nil:
+	case !c.Changes() && !c.Renumbers() && op != pinchtab.OpFind && c.Selector() == "" && s.gate.ledger.FilledFields(c.Tab) == nil:
 		return nil
 	}
 	began := time.Now()

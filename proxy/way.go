@@ -128,6 +128,7 @@ func (s *step) inspect(ctx context.Context, answer *pinchtab.Answer) error {
 		(*step).typeIfNotFilled,
 		(*step).narrow,
 		(*step).withholdSecretFields,
+		(*step).cutOnceMasked,
 		(*step).guardStream,
 	} {
 		if err := stage(s, ctx, answer); err != nil {

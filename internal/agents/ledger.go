@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
@@ -28,9 +29,11 @@ type state struct {
 	Handoffs map[string]Handoff  `json:"handoffs"`
 	// Stopped holds the names of stopped agents, and Everyone.
 	Stopped map[string]time.Time `json:"stopped"`
+	// Filled holds, by tab, the fields that were given a secret. It holds no value.
+	Filled map[string][]FilledField `json:"filled,omitempty"`
 }
 
-// Ledger is what must outlast a restart: who owns which tab, and what a person has halted.
+// Ledger is what must outlast a restart: who owns which tab, what a person has halted, and where secrets were typed.
 type Ledger struct {
 	path string
 
@@ -63,6 +66,8 @@ func OpenLedger(stateDir string) (*Ledger, error) {
 	ensure(&l.Lost)
 	ensure(&l.Handoffs)
 	ensure(&l.Stopped)
+	ensure(&l.Filled)
+	maps.DeleteFunc(l.Filled, func(_ string, fields []FilledField) bool { return len(fields) == 0 })
 	// A crash in the middle of a save leaves its temporary file.
 	leftovers, _ := filepath.Glob(l.path + "[0-9]*")
 	for _, name := range leftovers {

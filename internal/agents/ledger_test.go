@@ -31,7 +31,7 @@ func TestAStateFileOfVersion1StillOpens(t *testing.T) {
 	title, _ := ledger.Title("T1")
 	handoff, paused := ledger.Paused("T1")
 	if title != (agents.Title{Agent: "ann", Given: true}) || !paused || handoff.Reason != "captcha" ||
-		!ledger.WasOwn("bob", "T2") || !ledger.IsStopped("bob") || ledger.IsStopped("ann") {
+		!ledger.WasOwn("bob", "T2") || !ledger.IsStopped("bob") || ledger.IsStopped("ann") || len(ledger.FilledFields("T1")) != 1 {
 		t.Errorf("read as %+v", ledger)
 	}
 }

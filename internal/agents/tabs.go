@@ -66,9 +66,10 @@ func (l *Ledger) Forget(tabs ...string) error {
 				lost := l.Lost[title.Agent]
 				l.Lost[title.Agent] = append(lost[max(len(lost)+1-maxLostPerAgent, 0):], tab)
 			}
+			changed = changed || owned || paused || l.Filled[tab] != nil
 			delete(l.Tabs, tab)
 			delete(l.Handoffs, tab)
-			changed = changed || owned || paused
+			delete(l.Filled, tab)
 		}
 		return changed
 	})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +19,7 @@ const Mask = "••••••••"
 // Masker hides values, plain or encoded. A nil Masker hides nothing.
 type Masker struct {
 	replacers []*strings.Replacer
-	// codes are short numbers, hidden only where no other letter or digit touches them.
+	// codes are short numbers, hidden unless they are part of an id.
 	codes []string
 }
 
@@ -90,13 +91,19 @@ func maskCode(text, code string) string {
 	return out.String() + text[done:]
 }
 
-// standsAlone keeps ids, refs and longer numbers whole. A percent escape before the code is no part of one.
+// standsAlone keeps ids, refs and longer numbers whole: words that are all hex
+// digits. A percent escape before the code is no part of one.
 func standsAlone(before, after string) bool {
-	const hex = "0123456789abcdefABCDEF"
-	escaped := len(before) >= 3 && before[len(before)-3] == '%'
-	return (before == "" || escaped || !strings.Contains(hex, before[len(before)-1:])) &&
-		(after == "" || !strings.Contains(hex, after[:1]))
+	const reach = 64
+	before, after = before[max(len(before)-reach, 0):], after[:min(len(after), reach)]
+	if len(before) >= 3 && before[len(before)-3] == '%' {
+		before = ""
+	}
+	around := wordEnd.FindString(before) + wordStart.FindString(after)
+	return around == "" || strings.Trim(around, "0123456789abcdefABCDEF") != ""
 }
+
+var wordEnd, wordStart = regexp.MustCompile(`[[:alnum:]]*$`), regexp.MustCompile(`^[[:alnum:]]*`)
 
 // Body masks an answer. JSON stays valid: only its strings and numbers change.
 func (m *Masker) Body(body []byte) []byte {

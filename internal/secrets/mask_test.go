@@ -61,6 +61,7 @@ func TestMaskingKeepsJSONValidAndRefsWhole(t *testing.T) {
 	masker := secrets.NewMasker("12345678", `","b":"x`, "password", "password-longer", "654321")
 	for body, want := range map[string]string{
 		`{"n":12345678,"s":"12345678"}`:              `{"n":"#","s":"#"}`,
+		`"Your code654321Code654321Accepted"`:        `"Your code#Code#Accepted"`,
 		`{"a":"","b":"x"}`:                           `{"a":"","b":"x"}`,
 		`["\u0070assword-longer", "a\\", 1e3]`:       `["#", "a\\", 1e3]`,
 		"event: a\ndata: {\"n\":12345678}\n\n":       "event: a\ndata: {\"n\":\"#\"}\n\n",

@@ -23,9 +23,6 @@ type Notes struct {
 	Page policy.Target
 	// Forbidden is set from a landing on a forbidden site until the tab's logs are cleared.
 	Forbidden policy.Target
-	// SecretFields select the fields of SecretPage into which a secret was typed.
-	SecretFields []string
-	SecretPage   string
 }
 
 // Pointer names one current tab: that of an agent's session or X-Agent-Id, in

@@ -1,0 +1,44 @@
+package agents
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	maxFilledFields = 8
+	// maxFilledTabs is far above what PinchTab keeps open, so the tab that makes room is long gone.
+	maxFilledTabs = 1024
+)
+
+// FilledField is a field into which a secret was typed.
+type FilledField struct {
+	Selector string `json:"selector"`
+	// Host and Path are those of its page.
+	Host string    `json:"host"`
+	Path string    `json:"path"`
+	At   time.Time `json:"at"`
+}
+
+// Fill records that a field of a tab is given a secret.
+func (l *Ledger) Fill(tab string, field FilledField) error {
+	return l.change(func() bool {
+		if l.Filled[tab] == nil && len(l.Filled) >= maxFilledTabs {
+			byAge := func(a, b string) int { return l.Filled[a][0].At.Compare(l.Filled[b][0].At) }
+			delete(l.Filled, slices.MinFunc(slices.Collect(maps.Keys(l.Filled)), byAge))
+		}
+		others := slices.DeleteFunc(slices.Clone(l.Filled[tab]), func(old FilledField) bool {
+			return old.Selector == field.Selector && old.Host == field.Host
+		})
+		l.Filled[tab] = append([]FilledField{field}, others[:min(len(others), maxFilledFields-1)]...)
+		return true
+	})
+}
+
+// FilledFields returns a tab's, newest first. The caller must not change them.
+func (l *Ledger) FilledFields(tab string) []FilledField {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.Filled[tab]
+}
