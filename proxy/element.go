@@ -74,7 +74,7 @@ func (s *step) followRef(ctx context.Context, ref string) error {
 func (s *step) elementChanged(reason string) error {
 	s.gate.metrics.Recoveries.WithLabelValues("refused").Inc()
 	return refusal.New(refusal.ElementChanged, "%s, so nothing was done", reason).
-		WithHint("Take a new snapshot and use the element's new number. If it is refused again, use a CSS selector.")
+		WithHint("Take a new snapshot and use the element's new number. If that is refused too, name it by a selector, such as text:Send.")
 }
 
 func tooOld() error {
@@ -114,12 +114,25 @@ func (s *step) dropRefs() {
 		s.gate.refs.Renumbered(c.Tab)
 	}
 	if s.snapshot != nil {
-		s.snapshot.Acted(s.ref, c.Activates())
+		s.snapshot.Acted(s.ref, effortOf(c))
 	}
+}
+
+func effortOf(c *pinchtab.Call) refs.Effort {
+	switch {
+	case c.Activates():
+		return refs.Activates
+	case c.Points():
+		return refs.Points
+	}
+	return refs.Edits
 }
 
 func (s *step) followRefs(ctx context.Context, answer *pinchtab.Answer) error {
 	c := s.call
+	if s.snapshot != nil && answer.OK() && !c.Points() {
+		s.snapshot.Settle(ctx, s.tab(), s.target)
+	}
 	switch {
 	case s.newRefs && answer.OK():
 		after, _ := s.tab().Document(ctx)

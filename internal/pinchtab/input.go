@@ -42,6 +42,12 @@ func (c *Call) Kind() string { return c.Args.Text("kind") }
 // Activates reports whether the call is a click or one of its kin.
 func (c *Call) Activates() bool { return kinds[c.Kind()].action == policy.Click }
 
+// Points reports whether the call only hovers, focuses or scrolls.
+func (c *Call) Points() bool {
+	action := kinds[c.Kind()].action
+	return action == policy.Hover || action == policy.Scroll
+}
+
 // Enters reports whether the call puts a value into a form.
 func (c *Call) Enters() bool {
 	action := kinds[c.Kind()].action
@@ -50,8 +56,11 @@ func (c *Call) Enters() bool {
 
 func (c *Call) checkAction() error {
 	if _, known := kinds[c.Kind()]; !known {
-		return badRequest("unknown action kind %.40q", c.Kind()).
-			WithHint("The kinds are " + strings.Join(slices.Sorted(maps.Keys(kinds)), ", ") + ".")
+		refused := badRequest("unknown action kind %.40q", c.Kind())
+		if c.Kind() == "" {
+			refused = badRequest("the action has no kind")
+		}
+		return refused.WithHint("The kinds are " + strings.Join(slices.Sorted(maps.Keys(kinds)), ", ") + ".")
 	}
 	if c.Args.Number("nodeId") != 0 && c.Selector() != "" {
 		return badRequest("the action names its target twice").WithHint("Send nodeId alone, or leave it out.")

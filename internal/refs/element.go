@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -75,6 +76,16 @@ func roleOf(n *html.Node) string {
 		return "textbox"
 	}
 	return tagRoles[n.DataAtom]
+}
+
+// level is a heading's, from 1 to 6. One by role alone has level 2.
+func level(heading *html.Node) int {
+	for _, text := range []string{attr(heading, "aria-level"), strings.TrimPrefix(heading.Data, "h")} {
+		if n, err := strconv.Atoi(text); err == nil {
+			return min(max(n, 1), 6)
+		}
+	}
+	return 2
 }
 
 var hidingStyle = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden`)

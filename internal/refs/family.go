@@ -7,30 +7,35 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// maxNearby is the most text that still reads as one card around a control.
-const maxNearby = 60
+const (
+	// maxNearby is the most text that still reads as one card around a control.
+	maxNearby = 60
+	maxTitle  = 32
+)
 
-// member is an element with its identity: its name, then its context.
+// member is an element with its identity: its name, the headings over it, and its context.
 type member struct {
 	*node
-	name    string
-	words   []string
-	context []string
+	name                   string
+	words, titles, context []string
+	// loose is set if the context is only prose that stands near it.
+	loose bool
 }
 
 func (m member) is(other member) bool {
-	return slices.Equal(m.words, other.words) && slices.Equal(m.context, other.context)
+	return slices.Equal(m.words, other.words) && slices.Equal(m.context, other.context) && slices.Equal(m.titles, other.titles)
 }
 
-func (m member) identity() []string { return slices.Concat(m.words, m.context) }
+func (m member) identity() []string { return slices.Concat(m.words, m.titles, m.context) }
+
+func (m member) length() int { return len(m.words) + len(m.titles) + len(m.context) }
 
 // family is the elements of a page that could be taken for one another: those
 // with the same role, and the same name but for its numbers.
 type family []member
 
-// family gives each member the context that tells it from the others. With
-// nearby, one that stands alone also gets the prose of the card around it.
-func (p *page) family(role, name string, nearby bool) family {
+// family gives each member what tells it from the others.
+func (p *page) family(role, name string) family {
 	var f family
 	wanted := shape(name)
 	for _, n := range p.byRole[role] {
@@ -42,15 +47,19 @@ func (p *page) family(role, name string, nearby bool) family {
 		}
 	}
 	for i := range f {
-		f[i].context = p.context(f, i, nearby)
+		m := &f[i]
+		m.context = p.context(f, i)
+		m.titles = p.titles(f, i)
+		if m.loose = m.context == nil && len(f) == 1; m.loose {
+			m.context = p.nearbyProse(m.node)
+		}
 	}
 	return f
 }
 
 // context is the text of the nearest row, list item, article or dialog that says
-// more than the element does. Failing that it is the largest part of the page
-// without a namesake, or for a lone element the heading before it.
-func (p *page) context(f family, i int, nearby bool) []string {
+// more than the element does. Failing that it is the largest part of the page without a namesake.
+func (p *page) context(f family, i int) []string {
 	n := f[i].node
 	shared := func(ancestor *node) bool {
 		return i > 0 && ancestor.holds(f[i-1].node) || i+1 < len(f) && ancestor.holds(f[i+1].node)
@@ -62,13 +71,35 @@ func (p *page) context(f family, i int, nearby bool) []string {
 		}
 		own = ancestor
 	}
-	switch {
-	case len(f) > 1 && own.to-own.from > n.to-n.from:
+	if len(f) > 1 && own.to-own.from > n.to-n.from {
 		return p.text(own)
-	case len(f) == 1 && nearby:
-		return slices.Concat(p.text(n.heading), p.nearbyProse(n))
 	}
-	return p.text(n.heading)
+	return nil
+}
+
+// titles are the headings over an element, from the nearest up. One in a
+// sidebar, another row or a namesake's card is not over it, unless the element
+// has nothing else to go by. A count in brackets is left out.
+func (p *page) titles(f family, i int) (words []string) {
+	n := f[i].node
+	foreign := func(heading *node) bool {
+		for part := heading.parent; part != nil && !part.holds(n); part = part.parent {
+			if tag := part.html.DataAtom; tag == atom.Aside || tag == atom.Nav || slices.Contains(rowRoles, part.role) || i > 0 && part.holds(f[i-1].node) {
+				return true
+			}
+		}
+		return false
+	}
+	for heading := n.heading; heading != nil; heading = heading.above {
+		if heading == n.heading && f[i].context == nil || !foreign(heading) {
+			text := p.text(heading)
+			if end := len(text); end > 3 && text[end-3] == "(" && isCount(text[end-2]) && text[end-1] == ")" {
+				text = text[:end-3]
+			}
+			words = append(words, text[:min(len(text), maxTitle)]...)
+		}
+	}
+	return words
 }
 
 func (p *page) nearbyProse(n *node) []string {
@@ -124,7 +155,7 @@ func (f family) follow(i int, later family) int {
 	was := f[i].identity()
 	best, least := -1, len(was)+1
 	for j, m := range later {
-		if len(m.words)+len(m.context) != len(was) {
+		if m.length() != len(was) {
 			continue
 		}
 		if differing := len(changes(was, m.identity())); differing < least {
@@ -136,7 +167,7 @@ func (f family) follow(i int, later family) int {
 	}
 	now := later[best].identity()
 	anchored := func(m member) bool {
-		return len(m.words)+len(m.context) == len(was) && agreesWhereStable(m.identity(), was, now)
+		return m.length() == len(was) && agreesWhereStable(m.identity(), was, now)
 	}
 	if f.only(anchored) != i || later.only(anchored) != best {
 		return -1

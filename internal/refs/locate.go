@@ -2,20 +2,15 @@ package refs
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
 )
 
-// families returns an element's family in each copy of the page. Once the agent
-// has acted, prose near a node that is still there may well have changed because
-// of that, and is left out.
+// families returns an element's family in each copy of the page.
 func (r *resolver) families(role, name string) (before, after, now family) {
-	return r.familyIn(r.before, role, name), r.familyIn(r.after, role, name), r.familyIn(r.now, role, name)
-}
-
-func (r *resolver) familyIn(doc pinchtab.Document, role, name string) family {
-	return r.page(doc).family(role, name, !r.touched || !r.box.Shown())
+	return r.page(r.before).family(role, name), r.page(r.after).family(role, name), r.page(r.now).family(role, name)
 }
 
 // ordinal says that the ref is the k-th of n entries with its role and a name that fits.
@@ -84,7 +79,12 @@ func (r *resolver) locate(ctx context.Context, role, name string, place placer) 
 		s.then, s.index = before, i
 	case i >= 0 && !before[i].is(after[j]):
 		if before.follow(i, after) != j {
-			return Target{}, true, changed("the page was changing while the snapshot was taken")
+			if before.followLoosely(i, after) != j {
+				return Target{}, true, changed("the page was changing while the snapshot was taken")
+			}
+			s.then, s.index = before, i
+			target, err = r.followLive(ctx, s)
+			return target, true, err
 		}
 		s.seen = append(s.seen, before[i].identity())
 	}
@@ -120,6 +120,12 @@ func (r *resolver) aim(ctx context.Context, n *node, same, steadyText bool) (Tar
 		} else if err != nil {
 			return Target{}, err
 		}
+		if r.watched && box != r.box && r.box.Shown() {
+			// Live text moves what stands beside it.
+			if r.box, err = r.tab.Box(ctx, pinchtab.Pin(r.ref)); unlessNoElement(err) != nil {
+				return Target{}, err
+			}
+		}
 		// Stacked cards share a box, so the markup must agree too, as far as it stands still.
 		same = r.box.Shown() && box == r.box && r.live != nil && slices.Equal(n.html.Attr, r.live.Attr) && (!steadyText || sameMarkup(n.html, r.live))
 	}
@@ -145,30 +151,35 @@ func (r *resolver) aim(ctx context.Context, n *node, same, steadyText bool) (Tar
 // followDrift accepts an element whose words have changed, if that is the agent's
 // own doing or if each changed word is seen to keep changing, as a clock does.
 func (r *resolver) followDrift(ctx context.Context, s search) (Target, error) {
-	was, alone := s.then[s.index].identity(), len(s.then) == 1 && len(s.now) == 1
-	// A lone button that was clicked already may by now belong to the next record.
-	mayBeOwnDoing := r.touched && r.box.Shown() && len(s.seen) == 1 && (!alone || !r.activated[r.ref])
+	was, alone := s.then[s.index], len(s.then) == 1 && len(s.now) == 1
 	found := s.then.follow(s.index, s.now)
-	if found < 0 {
-		if mayBeOwnDoing && alone && s.now[0].name == s.then[0].name && within(was, s.now[0].identity()) {
-			return r.sameNodeOnly(ctx, s.now[0].node) // a message has come or gone beside it
-		}
-		return Target{}, errGone
+	own := found
+	if own < 0 {
+		own = s.then.followLoosely(s.index, s.now)
 	}
-	s.seen = append(s.seen, s.now[found].identity())
-	numbersOnly := !slices.ContainsFunc(s.seen, func(words []string) bool {
-		return slices.ContainsFunc(changes(words, was), func(i int) bool { return !numeric(was[i]) || !numeric(words[i]) })
-	})
-	if mayBeOwnDoing && numbersOnly && s.now[found].name == s.then[s.index].name {
-		if target, err := r.sameNodeOnly(ctx, s.now[found].node); err == nil {
+	if alone {
+		own = 0
+	}
+	if own >= 0 && r.box.Shown() && len(s.seen) == 1 && r.doings.explain(r.ref, was, s.now[own], alone) {
+		if target, err := r.sameNodeOnly(ctx, s.now[own].node); err == nil {
 			return target, nil
 		}
 	}
+	if found < 0 {
+		return r.followLive(ctx, s)
+	}
+	words := was.identity()
+	s.seen = append(s.seen, s.now[found].identity())
+	numbersOnly := !slices.ContainsFunc(s.seen, func(seen []string) bool {
+		return slices.ContainsFunc(changes(seen, words), func(i int) bool { return !numeric(words[i]) || !numeric(seen[i]) })
+	})
 	if !numbersOnly && alone {
-		return Target{}, errGone // nothing ties it to what the agent saw
+		return r.followLive(ctx, s)
 	}
 	n, err := r.watch(ctx, s, found)
 	switch {
+	case errors.Is(err, errReshaped):
+		return r.followLive(ctx, s)
 	case err != nil:
 		return Target{}, err
 	case !numbersOnly:

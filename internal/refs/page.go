@@ -38,6 +38,8 @@ type node struct {
 	first, last, from, to int
 	// heading is the last one before it, and label the one around it.
 	heading, label *node
+	// above is, for a heading, the last one of a higher level before it.
+	above *node
 }
 
 // parsePage gives an empty page for HTML that is nested beyond the parser's limit.
@@ -94,6 +96,9 @@ func (ix *indexer) visit(h *html.Node, parent *node, shown, prose bool) {
 	if n != parent {
 		n.last, n.to = ix.count, len(ix.words)
 		if shown && n.role == "heading" {
+			for n.above = n.heading; n.above != nil && level(n.above.html) >= level(h); {
+				n.above = n.above.above
+			}
 			ix.heading = n
 		}
 	}

@@ -80,7 +80,7 @@ func FuzzPage(f *testing.F) {
 					}
 				}
 				name := strings.Join(p.name(n), "")
-				if !slices.ContainsFunc(p.family(role, name, true), func(m member) bool { return m.node == n }) {
+				if !slices.ContainsFunc(p.family(role, name), func(m member) bool { return m.node == n }) {
 					t.Fatalf("%s %q is not found under its own name", role, name)
 				}
 			}

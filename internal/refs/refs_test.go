@@ -77,7 +77,7 @@ func (b browser) click(snapshot *refs.Snapshot, ref string) string {
 	} else if err != nil {
 		b.t.Fatal(err)
 	}
-	snapshot.Acted(ref, true)
+	snapshot.Acted(ref, refs.Activates)
 	b.fetch(http.MethodPost, "/action", fmt.Sprintf(`{"kind":"click","selector":%q}`, target.Selector))
 	hits := b.Hits()
 	return hits[len(hits)-1]
@@ -93,10 +93,19 @@ func rows(format string, texts ...string) string {
 }
 
 const (
-	item = "<ul><li>%s %s</li></ul>"
-	card = "<div><span>%s</span> %s</div>"
-	menu = "<article>%s<ul><li>%s</li></ul></article>"
+	item   = "<ul><li>%s %s</li></ul>"
+	card   = "<div><span>%s</span> %s</div>"
+	menu   = "<article>%s<ul><li>%s</li></ul></article>"
+	titled = "<div>%[2]s<h2>%[1]s</h2></div>"
 )
+
+func detail(name string) string {
+	return fmt.Sprintf(`<h1>Invoice for %[1]s</h1><section><h2>Actions</h2><button data-id=%[1]q>Delete</button></section>`, name)
+}
+
+func section(name string) string {
+	return fmt.Sprintf(`<section><h2>%[1]s</h2><ul><li>Plan: Pro <button data-id=%[1]q>Cancel</button></li></ul></section>`, name)
+}
 
 func TestARefReachesTheElementThatWasMeantOrNothing(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -118,7 +127,13 @@ func TestARefReachesTheElementThatWasMeantOrNothing(t *testing.T) {
 		"the name grew":                        {`<button data-id="a">Delete</button>`, `<button data-id="a">Delete all</button>`, true, "a", "refused"},
 		"symbols are names too": {`<button data-id="more">+</button><button data-id="less">−</button>`,
 			`<button data-id="less">−</button><button data-id="more">+</button>`, false, "more", "more"},
-		"the heading names another record": {`<h1>Ann</h1><button data-id="a">Pay</button>`, `<h1>Bo</h1><button data-id="a">Pay</button>`, true, "a", "refused"},
+		"a higher heading names another record": {detail("Ann"), detail("Bo"), true, "Ann", "refused"},
+		"a row's section is another's":          {section("Ann"), section("Bo"), false, "Ann", "refused"},
+		"sections with like rows move":          {section("Ann") + section("Bo"), section("Bo") + section("Ann"), false, "Ann", "Ann"},
+		"cards with headings move":              {rows(titled, "Ann", "Bo", "Cy"), rows(titled, "Cy", "Bo", "Ann"), false, "Bo", "Bo"},
+		"the heading counts the rows":           {"<h2>Open (2)</h2>" + rows(item, "Ann", "Bo")[16:], "<h2>Open (3)</h2>" + rows(item, "Cy", "Ann", "Bo")[16:], false, "Bo", "Bo"},
+		"a name grew by a word, once":           {rows(item, "Ann", "Bo"), rows(item, "Ann Lee", "Bo"), true, "Ann", "refused"},
+		"the heading names another record":      {`<h1>Ann</h1><button data-id="a">Pay</button>`, `<h1>Bo</h1><button data-id="a">Pay</button>`, true, "a", "refused"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -149,24 +164,6 @@ func TestASlowClockIsRefusedOnlyOnce(t *testing.T) {
 	b.Mutate("T1", at(32))
 	if got = append(got, b.click(snapshot, ref)); !slices.Equal(got, []string{"refused", "refused", "Bo"}) {
 		t.Errorf("got %v", got)
-	}
-}
-
-func TestWhatTheAgentsOwnClickChanged(t *testing.T) {
-	for name, c := range map[string]struct{ before, after, want string }{
-		"a count in one of several rows is let be": {rows(item, "Ann 1", "Bo 1"), rows(item, "Ann 2", "Bo 1"), "Ann"},
-		"a lone row may be the next record":        {rows(item, "Ann 1001"), rows(item, "Ann 1002"), "refused"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			b := newBrowser(t, c.before)
-			snapshot, ref := b.snapshot(refs.NewStore()), b.ref("Ann")
-			b.click(snapshot, ref)
-			b.Mutate("T1", c.after)
-			if got := b.click(snapshot, ref); got != c.want {
-				t.Errorf("got %s, want %s", got, c.want)
-			}
-		})
 	}
 }
 

@@ -43,6 +43,9 @@ type Target struct {
 	InTopFrame bool
 	// Place tells it from every other element while the page stays as it is.
 	Place string
+
+	// page is the HTML in which it was found.
+	page string
 }
 
 // ChangedError says why a ref cannot be followed.
@@ -73,6 +76,8 @@ type resolver struct {
 	live    *html.Node
 	liveURL string
 	box     pinchtab.Box
+	// watched is set once now is a later copy than box.
+	watched bool
 
 	pages map[string]*page
 }
@@ -86,6 +91,7 @@ func (s *Snapshot) Resolve(ctx context.Context, tab Tab, ref string, cached, pre
 	if why, ok := errors.AsType[*ChangedError](err); ok {
 		return Target{}, &ChangedError{why.Reason, r.entry.Role, r.entry.Name}
 	}
+	target.page = r.now.HTML
 	return target, err
 }
 
@@ -99,12 +105,21 @@ func (r *resolver) resolve(ctx context.Context, cached bool) (Target, error) {
 		return Target{}, changed("the last snapshot or search has no element with that number")
 	case s.after.URL == "":
 		return Target{}, changed("the page could not be read when the snapshot was taken")
-	case samePath(s.before.URL, s.after.URL) && samePath(s.after.URL, r.now.URL) && s.after.FrameID == r.now.FrameID:
-	default:
+	case r.entry.Ref == "" && cached && !r.present:
+		return Target{}, changed("the last snapshot has no element with that number, or it is gone")
+	case s.after.FrameID != r.now.FrameID:
+		return Target{}, changed("the snapshot was taken in another frame")
+	case !samePath(s.before.URL, s.after.URL) || !samePath(s.after.URL, r.now.URL),
+		s.after.URL != r.now.URL && !s.doings.touched && !r.sameText(equal):
 		return Target{}, changed("the tab has left the page of the snapshot")
 	}
 	if r.still() && r.box.Shown() && r.resembles(r.liveName()) && !r.precise {
 		return r.pin(), nil
+	}
+	if r.hintRotated() {
+		target := r.pin()
+		target.Renamed = true
+		return target, nil
 	}
 	if target, placed, err := r.locate(ctx, r.entry.Role, squeeze(r.entry.Name), r.byListing); placed {
 		return target, err
@@ -183,6 +198,8 @@ func (r *resolver) page(doc pinchtab.Document) *page {
 // still reports that not a byte of the page has changed.
 func (r *resolver) still() bool { return r.now == r.after && r.before == r.after }
 
+func equal(a, b string) bool { return a == b }
+
 // sameText reports that the page reads as it did, under a way of comparing words.
 func (r *resolver) sameText(same func(a, b string) bool) bool {
 	now := r.page(r.now).words
@@ -235,10 +252,9 @@ func (r *resolver) fromNode(ctx context.Context) (Target, error) {
 	if !r.present {
 		return Target{}, errGone
 	}
-	equal := func(a, b string) bool { return a == b }
 	twin := r.twinInPage()
 	if twin == nil {
-		if r.outsideIsSame(equal) {
+		if r.outsideIsSame() {
 			return r.pin(), nil
 		}
 		return Target{}, errGone
@@ -269,7 +285,7 @@ func (r *resolver) twinInPage() *node {
 }
 
 // outsideIsSame judges a node that the page's HTML does not show as a control.
-func (r *resolver) outsideIsSame(equal func(a, b string) bool) bool {
+func (r *resolver) outsideIsSame() bool {
 	if pinchtab.IsControl(r.entry.Role) {
 		return r.resembles(r.liveName()) && (r.box.Shown() || r.sameText(equal))
 	}

@@ -36,10 +36,8 @@ type Snapshot struct {
 	// unlisted allows refs that the answer left out, as maxTokens and diffs do.
 	unlisted bool
 
-	// activated holds the refs that were clicked, and touched whether any was acted on.
-	activated map[string]bool
-	touched   bool
-	drifts    drifts
+	doings doings
+	drifts drifts
 }
 
 // NewSnapshot reads a buffered answer. Documents that could not be read are left empty.
@@ -55,17 +53,6 @@ func NewSnapshot(answer *pinchtab.Answer, before, after pinchtab.Document) *Snap
 // Add takes in the refs that a search of PinchTab's cached snapshot has handed out.
 func (s *Snapshot) Add(answer *pinchtab.Answer) {
 	s.entries = inOrder(append(s.entries, parseJSON(answer.Body)...))
-}
-
-// Acted notes that an action on ref was sent. What changes next may be its doing.
-func (s *Snapshot) Acted(ref string, activates bool) {
-	s.touched = true
-	if activates && len(s.activated) <= len(s.entries) {
-		if s.activated == nil {
-			s.activated = map[string]bool{}
-		}
-		s.activated[ref] = true
-	}
 }
 
 func (s *Snapshot) size() int {

@@ -2,6 +2,7 @@ package refs
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -47,6 +48,8 @@ func ticks[T comparable](versions [][]T, from int) bool {
 	return true
 }
 
+var errReshaped = errors.New("the text has changed its length")
+
 // watch rereads the page until the element's changed words have shown themselves
 // to be clocks. It returns the element in the last copy, which becomes r.now.
 func (r *resolver) watch(ctx context.Context, s search, found int) (*node, error) {
@@ -75,11 +78,14 @@ func (r *resolver) watch(ctx context.Context, s search, found int) (*node, error
 		if err != nil {
 			return nil, err
 		}
-		later := r.familyIn(doc, s.role, s.name)
-		if found = s.now.follow(found, later); found < 0 || !samePath(doc.URL, r.now.URL) {
+		later := r.page(doc).family(s.role, s.name)
+		if !samePath(doc.URL, r.now.URL) {
 			return nil, errGone
 		}
-		r.now, s.now = doc, later
+		if found = s.now.follow(found, later); found < 0 {
+			return nil, errReshaped
+		}
+		r.now, s.now, r.watched = doc, later, true
 		versions = append(versions, later[found].identity())
 	}
 	return s.now[found].node, nil

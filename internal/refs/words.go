@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -75,4 +76,35 @@ func within[T comparable](a, b []T) bool {
 		}
 	}
 	return len(a) == 0
+}
+
+// isCount tells a quantity or an amount from an id, which has four or more digits in a row.
+func isCount(word string) bool {
+	run := 0
+	for i := range len(word) {
+		if run++; !isDigit(word[i]) {
+			run = 0
+		} else if run == 4 {
+			return false
+		}
+	}
+	return numeric(word)
+}
+
+// without returns the words of a that b lacks, counting repeats.
+func without(a, b []string) (rest []string) {
+	counts := make(map[string]int, len(b))
+	for _, word := range b {
+		counts[word]++
+	}
+	for _, word := range a {
+		if counts[word]--; counts[word] < 0 {
+			rest = append(rest, word)
+		}
+	}
+	return rest
+}
+
+func all(words []string, fits func(string) bool) bool {
+	return !slices.ContainsFunc(words, func(word string) bool { return !fits(word) })
 }

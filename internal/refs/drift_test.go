@@ -1,0 +1,94 @@
+package refs_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/pinchgate/pinchgate/internal/refs"
+)
+
+func TestOnlyWhatTheAgentMayHaveCausedIsLetBe(t *testing.T) {
+	lone := func(text string) string { return `<div><p>` + text + `</p><button data-id="Ann">Send</button></div>` }
+	for name, c := range map[string]struct {
+		before, after string
+		effort        refs.Effort
+		// during says that the change came before the action was done, not later.
+		during bool
+		want   string
+	}{
+		"a count in one of several rows":       {rows(item, "Ann 1", "Bo 1"), rows(item, "Ann 2", "Bo 1"), refs.Activates, false, "Ann"},
+		"a count in a lone row":                {rows(item, "Ann 1"), rows(item, "Ann 2"), refs.Activates, false, "Ann"},
+		"a count after a hover":                {rows(item, "Ann 1", "Bo 1"), rows(item, "Ann 2", "Bo 1"), refs.Points, false, "refused"},
+		"an id in one of several rows":         {rows(item, "Ann 1001", "Bo"), rows(item, "Ann 1002", "Bo"), refs.Edits, true, "refused"},
+		"an id in a lone row":                  {rows(item, "Ann 1001"), rows(item, "Ann 1002"), refs.Activates, true, "refused"},
+		"a row gains a word":                   {rows(item, "Ann", "Bo"), rows(item, "Ann selected", "Bo"), refs.Edits, false, "Ann"},
+		"the next page in the same nodes":      {rows(item, "Ann", "Bo"), rows(item, "Cy", "Di"), refs.Activates, true, "refused"},
+		"a message comes":                      {lone("Note"), lone("Note is too short"), refs.Edits, false, "Ann"},
+		"typing replaces a message":            {lone("Too short"), lone("Looks good"), refs.Edits, true, "Ann"},
+		"the card changes later by itself":     {lone("Refund Ann"), lone("Refund Bo"), refs.Edits, false, "refused"},
+		"the same button brought another card": {lone("Refund Ann"), lone("Refund Bo"), refs.Activates, true, "refused"},
+		"the same button brought another step": {"<h1>Step 1</h1>" + lone(""), "<h1>Step 2</h1>" + lone(""), refs.Activates, true, "refused"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBrowser(t, c.before)
+			snapshot, ref := b.snapshot(refs.NewStore()), b.ref("Ann")
+			target, err := snapshot.Resolve(t.Context(), b.tab, ref, true, false)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if snapshot.Acted(ref, c.effort); c.during {
+				b.Mutate("T1", c.after)
+			}
+			snapshot.Settle(t.Context(), b.tab, target)
+			b.Mutate("T1", c.after)
+			if got := b.click(snapshot, ref); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestLiveTextOfAnyLength(t *testing.T) {
+	stages := []string{"queued", "compiling the code", "linking", "running all of the tests", "upload done"}
+	chat := func(tick int) (lines string) {
+		for i := range 8 {
+			lines += fmt.Sprintf("%c%c says hi ", 'a'+tick+i, 'z'-tick-i)
+		}
+		return lines
+	}
+	for name, c := range map[string]struct {
+		page func(tick int) string
+		want string
+	}{
+		"dots and seconds": {func(n int) string { return rows(item, fmt.Sprint("Ann running", strings.Repeat(".", n), " ", n), "Bo") }, "Ann"},
+		"a lone row's bar": {func(n int) string { return rows(item, fmt.Sprint("Ann ", strings.Repeat("#", n), n, "%")) }, "Ann"},
+		"a log line":       {func(n int) string { return rows(item, "Ann "+stages[n%5], "Bo") }, "Ann"},
+		"a streamed text":  {func(n int) string { return rows(menu, "Ann"+strings.Repeat(" word", n)) }, "Ann"},
+		"a chat":           {func(n int) string { return rows(card, "Ann "+chat(n)) }, "Ann"},
+		"a carousel":       {func(n int) string { return rows(card, "Ann "+stages[n%5]) }, "refused"},
+		"another record beside a log line": {func(n int) string {
+			return rows(item, fmt.Sprint("Ann ", 1001+min(n, 1), " ", stages[n%5]), "Bo")
+		}, "refused"},
+		"a rotating placeholder": {func(n int) string { return `<input data-id="Ann" placeholder="Search for ` + stages[n%5] + `">` }, "Ann"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b, tick := newBrowser(t, c.page(0)), 0
+			snapshot, ref := b.snapshot(refs.NewStore()), b.ref("Ann")
+			b.Mutate("T1", c.page(1))
+			b.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+				if r.URL.Path == "/html" && !r.URL.Query().Has("selector") {
+					tick++
+					b.Mutate("T1", c.page(tick))
+				}
+				return false
+			})
+			if got := b.click(snapshot, ref); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
