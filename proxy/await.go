@@ -35,6 +35,9 @@ type retries struct {
 // await returns nil if the step is to be tried again, and otherwise the error to answer with.
 func (s *step) await(ctx context.Context, err error) error {
 	fault := pinchtab.FaultOf(err)
+	if fault == pinchtab.TabGone && s.replaceBlankTab(ctx) {
+		return nil
+	}
 	if fault == pinchtab.TabGone && s.call.Tab != "" && (!s.call.Route.NamesInstance() || s.gate.tabs.Notes(s.call.Tab).Instance == s.instance) {
 		s.loseTab(ctx, s.agent.Name, s.call.Tab)
 	}

@@ -326,8 +326,8 @@ func TestHealthAndInstances_AreReducedWithoutAllowManage(t *testing.T) {
 	g := clientGate(t, "")
 	clientWant(t, g.As("").Get(t, "/health"), "@keys", `["status"]`)
 	clientWant(t, g.Get(t, "/health"), "@keys", `["status","mode","version"]`)
-	clientWant(t, g.Get(t, "/instances"), "@ugly", `[{"id":"inst_1","status":"running"},{"id":"inst_2","status":"running"}]`)
-	clientWant(t, g.Get(t, "/instances/inst_2"), "@keys", `["id","status"]`)
+	clientWant(t, g.Get(t, "/instances"), "@ugly", `[{"id":"inst_1","mode":"headless","headless":true,"status":"running"},{"id":"inst_2","mode":"headless","headless":true,"status":"running"}]`)
+	clientWant(t, g.Get(t, "/instances/inst_2"), "@keys", `["id","mode","headless","status"]`)
 
 	g.Reconfigure("policy: {allowManage: true}")
 	clientWant(t, g.Get(t, "/health"), "security.bind", "127.0.0.1")

@@ -102,7 +102,7 @@ func (s *step) readPageBefore(ctx context.Context) {
 		_, cached := s.gate.refs.Find(c.Tab, s.reader())
 		s.newRefs = !cached
 	}
-	if s.newRefs = (s.newRefs || c.Renumbers()) && c.Tab != ""; s.newRefs {
+	if s.newRefs = (s.newRefs || c.Renumbers()) && c.Tab != ""; s.newRefs && s.before.URL == "" {
 		s.before, _ = s.tab().Document(ctx) // without it, actions on these refs are refused
 	}
 }

@@ -97,6 +97,8 @@ type trial struct {
 	// wait and banners are parts of the call that follow it as calls of their own.
 	wait    *pinchtab.Call
 	banners bool
+	// sent is when the call was forwarded.
+	sent time.Time
 	// cutAt is the caller's maxChars, if the gate applies it.
 	cutAt int
 	// unreserve gives back the place held for a new tab.

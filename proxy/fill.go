@@ -3,6 +3,8 @@ package proxy
 import (
 	"context"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -10,6 +12,8 @@ import (
 
 	"github.com/pinchgate/pinchgate/internal/mend"
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
+	"github.com/pinchgate/pinchgate/internal/refs"
+	"github.com/pinchgate/pinchgate/internal/secrets"
 )
 
 // typeIfNotFilled selects all and types, once, if a fill did not take. A field
@@ -19,14 +23,27 @@ func (s *step) typeIfNotFilled(ctx context.Context, answer *pinchtab.Answer) err
 	if s.call.Kind() != "fill" || answer.Field(result+".filled") != "true" || !s.mender.Allows(mend.FillFallback) {
 		return nil
 	}
-	warned, field := answer.Field(result+".warning") != "", s.describeTarget(ctx)
-	unseen := s.call.Selector() == "" || s.call.Semantic()
-	if field.TakesText && s.given.Args.Text("text") == "" {
-		// PinchTab does not check a fill that should empty the field.
-		left, _ := s.tab().Value(ctx, s.call.Selector())
-		warned = left != ""
+	text, selector, field := s.given.Args.Text("text"), s.call.Selector(), s.target.Element
+	if selector == "" || s.call.Semantic() {
+		selector = "css::focus" // a fill leaves the focus there, and a description must not be looked up again
 	}
-	if !field.Editable && (!warned || !field.TakesText && !unseen) {
+	if s.snapshot == nil {
+		markup, _ := s.tab().Markup(ctx, selector)
+		field = refs.Describe(markup.HTML)
+	}
+	holds := func() bool {
+		value, _ := s.tab().Value(ctx, selector)
+		return value != ""
+	}
+	switch {
+	case field.Editable:
+	case !field.TakesText:
+		return nil
+	case text == "": // PinchTab does not check a fill that should empty the field
+		if !holds() {
+			return nil
+		}
+	case answer.Field(result+".warning") == "", !holds() && s.tookAndCleared(ctx):
 		return nil
 	}
 	s.mender.Use(mend.FillFallback)
@@ -39,7 +56,26 @@ func (s *step) typeIfNotFilled(ctx context.Context, answer *pinchtab.Answer) err
 	}
 	answer.Body, _ = sjson.DeleteBytes(answer.Body, result+".warning")
 	answer.Body, _ = sjson.SetBytes(answer.Body, result+".typed", true)
+	if !field.Editable && text != "" && !holds() {
+		answer.Body, _ = sjson.SetBytes(answer.Body, result+".warning", "the field is empty after both the fill and typing; check whether the page took the text")
+	}
 	return nil
+}
+
+// tookAndCleared reports whether a field is empty because the page has used its
+// text, as a field for tags or a one-time code does. Typing would then double it.
+func (s *step) tookAndCleared(ctx context.Context) bool {
+	text := s.vault.Fill(s.given.Args.Text("text"), s.sent)
+	page, err := s.tab().Document(ctx)
+	if err != nil || s.target.Gained(page, text) {
+		return true
+	}
+	requests, _ := s.tab().Requests(ctx)
+	spellings := secrets.NewMasker(text)
+	return slices.ContainsFunc(requests, func(r pinchtab.PageRequest) bool {
+		sent := r.URL + " " + r.PostData
+		return !r.StartTime.Before(s.sent) && (strings.Contains(sent, url.QueryEscape(text)) || spellings.Text(sent) != sent)
+	})
 }
 
 func (s *step) retyping() []*pinchtab.Call {

@@ -57,7 +57,7 @@ func (s *step) forward(ctx context.Context) (*pinchtab.Answer, error) {
 	if s.dropRefs(); changes && !c.OpensTab() {
 		s.gate.desk.TabChanged(c.Tab)
 	}
-	began := time.Now()
+	s.sent = time.Now()
 	answer, err := s.link.Send(ctx, s.request())
 	if err == nil && s.mustRead(answer) {
 		if err = answer.Buffer(); err != nil {
@@ -65,7 +65,8 @@ func (s *step) forward(ctx context.Context) (*pinchtab.Answer, error) {
 		}
 	}
 	now := time.Now()
-	s.upstream += now.Sub(began)
+	s.upstream += now.Sub(s.sent)
+	s.suspectPopup(answer, err)
 
 	fault := pinchtab.FaultOf(err)
 	failure, answered := errors.AsType[*pinchtab.Failure](err)

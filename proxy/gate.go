@@ -81,6 +81,8 @@ type Gate struct {
 	learned    atomic.Pointer[reserved.Learned]
 	healthMark atomic.Pointer[string]
 	tooOld     atomic.Bool
+	// strayTabs is set once a popup may have been opened and not judged.
+	strayTabs atomic.Bool
 
 	reloading   sync.Mutex
 	watcher     *config.Watcher
@@ -165,6 +167,7 @@ func (g *Gate) auditLost(err error) {
 }
 
 func (g *Gate) run(life context.Context) {
+	g.forgetRemovedAgents()
 	if g.listeners.egress != nil {
 		g.egress = egress.New(egress.Options{
 			Rules:  func() *egress.Rules { return g.settings.Load().egress },

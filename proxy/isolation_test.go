@@ -147,3 +147,26 @@ func TestOnlyTheAgentThatStartedARecordingCanStopIt(t *testing.T) {
 	ann.OK(t, "POST /record/stop", "{}")
 	ann.Refused(t, "POST /record/stop", "{}", "tab_forbidden")
 }
+
+func TestAnAgentLeavesAProfileThatAReloadGivesToAnother(t *testing.T) {
+	pinning := func(ann, bob string) string {
+		return "agents: {ann: {token: " + annToken + ann + "}, bob: {token: " + bobToken + bob + "}}"
+	}
+	g := startWithShop(t, pinning(", profile: work", ""))
+	g.Upstream.AddInstance("inst_2", "work")
+	ann := enterShop(t, g.Agent(annToken))
+	g.Reconfigure(pinning("", ", profile: work"))
+	if tab := ann.OK(t, "POST /navigate", goTo(shopURL)).Field("tabId"); tab == ann.tab {
+		t.Error("ann is still in that profile")
+	}
+	ann.Withheld(t, "GET /tabs/"+ann.tab+"/text", "", "profile_forbidden")
+	ann.Withheld(t, "POST /tabs/"+ann.tab+"/navigate", goTo(shopURL), "profile_forbidden")
+}
+
+func TestARemovedAgentsTabsPassToNobody(t *testing.T) {
+	g := startWithShop(t, annAndBob)
+	ann := enterShop(t, g.Agent(annToken))
+	g.Reconfigure("agents: {bob: {token: " + bobToken + "}}")
+	g.Reconfigure(annAndBob)
+	ann.Refused(t, "GET /tabs/"+ann.tab+"/text", "", "tab_forbidden")
+}

@@ -26,11 +26,14 @@ func (x *exchange) watchesPages() bool {
 
 // findPage learns where the tab is, and refuses a forbidden page before it is touched.
 func (s *step) findPage(ctx context.Context) error {
-	if !s.call.OnPage() || !s.watchesPages() && !secrets.Mentioned(s.call.Args.Text("text")) {
+	needed := s.watchesPages() || secrets.Mentioned(s.call.Args.Text("text"))
+	if !s.call.OnPage() || !needed && !s.mayBeStray() {
 		return nil
 	}
 	location, err := s.locate(ctx, s.tab())
-	if err != nil {
+	if !needed && refused(err, refusal.AddressUnknown) {
+		return nil // a busy page of the web is the agent's to read, and a file always tells its address
+	} else if err != nil {
 		return err
 	}
 	page, err := s.judgePage(ctx, s.tab(), location)
@@ -129,16 +132,14 @@ func (s *step) checkLanding(ctx context.Context, answer *pinchtab.Answer) error 
 	if c.Navigates() {
 		return s.checkArrival(ctx, answer)
 	}
-	if s.scene.Page == nil || c.Route.Is(pinchtab.Events|pinchtab.Socket) && answer.Status < 300 {
+	if s.scene.Page == nil {
+		return s.checkNotAFile(ctx, answer)
+	}
+	if c.Route.Is(pinchtab.Events|pinchtab.Socket) && answer.Status < 300 {
 		return nil
 	}
 	if err := s.checkSource(ctx, answer); err != nil {
 		return err
-	}
-	if popup := s.popup(answer); popup != "" {
-		if err := s.checkTab(ctx, pinchtab.Tab{Link: &s.link, ID: popup}); refused(err, refusal.DomainBlocked) {
-			return err
-		}
 	}
 	err := s.checkTab(ctx, s.tab())
 	// An action that ran is reported as such even if its page then failed to load or closed itself.
@@ -146,6 +147,15 @@ func (s *step) checkLanding(ctx context.Context, answer *pinchtab.Answer) error 
 		return nil
 	}
 	return err
+}
+
+// checkNotAFile costs no look-up, so it also guards a policy that needs none.
+func (s *step) checkNotAFile(ctx context.Context, answer *pinchtab.Answer) error {
+	if source := answer.Field("url"); s.call.OnPage() && strings.HasPrefix(source, "file:") {
+		_, err := s.judgePage(ctx, s.tab(), source)
+		return err
+	}
+	return nil
 }
 
 // checkTab looks at a tab again. A read that has drifted to another page is judged by that page's rules too.
@@ -179,7 +189,7 @@ func (s *step) checkArrival(ctx context.Context, answer *pinchtab.Answer) error 
 		if location, err = s.locate(ctx, s.tab()); err != nil {
 			return err
 		}
-	case !s.watchesPages() && !strings.HasPrefix(location, "http") && location != "about:blank":
+	case !s.watchesPages() && strings.HasPrefix(location, "chrome:"):
 		return nil // going back can end on Chrome's own first page
 	}
 	page, err := s.judgePage(ctx, s.tab(), location)
@@ -196,6 +206,9 @@ func (s *step) checkSource(ctx context.Context, answer *pinchtab.Answer) error {
 	if op == pinchtab.OpFrameSet {
 		return s.checkFrameScope(ctx, answer)
 	}
+	if err := s.checkListedFrames(answer); err != nil {
+		return err
+	}
 	source := answer.Field("url")
 	if source == "" || source == s.location || s.call.Args.Has("url") || pinchtab.LoadFailed(source) {
 		return nil
@@ -205,22 +218,4 @@ func (s *step) checkSource(ctx context.Context, answer *pinchtab.Answer) error {
 		return err
 	}
 	return s.checkFrame(source)
-}
-
-func (s *step) checkFrame(location string) error {
-	frame := policy.ParseLocation(location)
-	if !frame.Web() || s.agent.Policy.Loads(frame) {
-		return nil
-	}
-	return s.heed(s.agent.Policy.Decide(policy.Call{Agent: s.agent.Name, Page: &frame}))
-}
-
-func (s *step) checkFrameScope(ctx context.Context, answer *pinchtab.Answer) error {
-	err := s.checkFrame(answer.Field("frame.frameUrl"))
-	if err != nil {
-		reset := s.call.Clone()
-		reset.Set("target", "main")
-		_, _ = s.link.Fetch(context.WithoutCancel(ctx), reset.Request()) // reads of the frame are refused in any case
-	}
-	return err
 }

@@ -2,7 +2,7 @@ package proxy
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -17,12 +17,15 @@ func (g *Gate) prepareLaunch(cfg *config.Config) (*launch.PinchTab, error) {
 	if err != nil {
 		return nil, err
 	}
-	// One browser serves all agents, so a click can save a file only if all may download.
-	barred := func(agent string) bool { return cfg.PolicyOf(agent).Switches&policy.AllowDownloads == 0 }
 	return launch.Prepare(launch.Options{
 		Binary: binary, StateDir: g.stateDir, Proxy: dialable(g.listeners.egress), Headed: g.options.Headed, MaxTabs: cfg.Upstream.MaxTabs,
-		AllowDownloads: !slices.ContainsFunc(cfg.AgentNames(), barred), Log: func(message string) { g.log.Warn(message) },
+		AllowDownloads: allMayDownload(cfg), Log: func(message string) { g.log.Warn(message) },
 	})
+}
+
+// allMayDownload is the condition for a click to save a file, since one browser serves all agents.
+func allMayDownload(cfg *config.Config) bool {
+	return !slices.ContainsFunc(cfg.AgentNames(), func(agent string) bool { return cfg.PolicyOf(agent).Switches&policy.AllowDownloads == 0 })
 }
 
 // startsProfile reports whether the gate is to start a profile that is not
@@ -55,9 +58,10 @@ func (s *step) startProfile(ctx context.Context, name string) error {
 	if start.Set("mode", "headless"); s.gate.options.Headed {
 		start.Set("mode", "headed")
 	}
-	_, _ = s.link.Fetch(ctx, create.Request()) // it may exist
+	_, createErr := s.link.Fetch(ctx, create.Request()) // it may exist
 	if _, err := s.link.Fetch(ctx, start.Request()); err != nil {
-		return fmt.Errorf("starting the profile: %w", err)
+		s.gate.log.Errorf("the browser profile %s could not be started: %q", name, errors.Join(createErr, err))
+		return notRunning(config.Profile{Name: name}).WithRemedy("The gate's log says why it could not be started.")
 	}
 	s.gate.log.Infof("started the browser profile %s", name)
 	return errInstanceStarting

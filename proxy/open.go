@@ -57,7 +57,7 @@ func (s *step) sweepTabs(ctx context.Context) {
 // instances says so of any blank tab too, and nothing can reach it then but a
 // close in its instance. That is sent, or agents could pile up uncounted tabs.
 func (s *step) loseTab(ctx context.Context, agent, tab string) {
-	if _, owned := s.gate.ledger.Title(tab); owned && s.gate.tabs.Notes(tab).Page.String() == "about:blank" {
+	if _, owned := s.gate.ledger.Title(tab); (owned || !s.agent.Isolated) && s.gate.tabs.Notes(tab).Page.String() == "about:blank" {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepPause)
 		defer cancel()
 		instances, _ := s.link.Instances(ctx)
@@ -68,6 +68,22 @@ func (s *step) loseTab(ctx context.Context, agent, tab string) {
 		}
 	}
 	s.gate.forgetTab(agent, tab)
+}
+
+// replaceBlankTab turns the navigation of such a tab into one that opens a tab in its place.
+func (s *step) replaceBlankTab(ctx context.Context) bool {
+	notes := s.gate.tabs.Notes(s.call.Tab)
+	if s.given.Route.Op != pinchtab.OpNavigate || s.ran || s.call.Tab == "" || notes.Page.String() != "about:blank" || s.retries.newTabs > 0 {
+		return false
+	}
+	s.loseTab(ctx, s.agent.Name, s.call.Tab)
+	s.retries.newTabs++
+	s.given.Reroute(s.given.Route.Method, "/navigate")
+	s.given.SetFlag("newTab", true)
+	if s.given.Tab = ""; s.given.Profile == "" {
+		s.given.Instance = notes.Instance
+	}
+	return true
 }
 
 // steerNewTab makes a call that opens a tab open it in the right browser.
@@ -126,16 +142,4 @@ func (s *step) waitAfterOpening(ctx context.Context, answer *pinchtab.Answer) er
 		answer.SetJSON(upstreamError{"bad_wait_for", waited.Message()})
 	}
 	return err
-}
-
-// limitPopups has PinchTab close a popup for which the agent has no room.
-func (s *step) limitPopups(ctx context.Context) {
-	if !s.agent.Isolated || s.call.Kind() != "click" && s.call.Kind() != "dblclick" {
-		return
-	}
-	var err error
-	if s.unreserve, err = s.reserveTab(ctx); err != nil {
-		s.call.SetFlag("autoSwitch", false)
-		s.line.Note = "at the tab limit, so a popup is closed"
-	}
 }

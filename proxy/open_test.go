@@ -56,3 +56,15 @@ func TestBannersAreDismissedOnlyOnceThePageIsKnownToBeAllowed(t *testing.T) {
 	gatetest.Lacks(t, g.SentOnce(t, "/navigate").Body, "dismissBanners")
 	gatetest.Has(t, g.SentOnce(t, "/action").Body, `"dismissBanners":true`)
 }
+
+func TestNavigatingABlankTabThatPinchTabCannotFindOpensAnother(t *testing.T) {
+	g := startWithShop(t, annAndBob)
+	ann := g.Agent(annToken)
+	blank := ann.OK(t, "POST /tab", `{"action":"new"}`).Field("tabId")
+	g.On("/tabs/"+blank+"/navigate", gatetest.Fail(http.StatusNotFound, `tab "`+blank+`" not found`))
+	if tab := ann.OK(t, "POST /tabs/"+blank+"/navigate", goTo(shopURL)).Field("tabId"); tab == blank {
+		t.Error("the answer names the old tab")
+	}
+	gatetest.Has(t, g.SentOnce(t, "/instances/inst_1/close").Body, blank)
+	gatetest.Has(t, ann.OK(t, "GET /text", "").Body, "Total")
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/pinchgate/pinchgate/config"
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
@@ -102,9 +103,18 @@ func (s *step) running(instances []pinchtab.Instance, wanted config.Profile) (st
 	if wanted.InstanceID != "" && s.agent.Pinned() && wanted != s.agent.Pin {
 		return "", profileForbidden()
 	}
-	return "", refusal.New(refusal.ProfileNotRunning, "the browser profile %.64q is not running", cmp.Or(wanted.Name, wanted.InstanceID)).
-		WithHint("Tell the user. No other browser is used in its place.").
-		WithRemedy("Start it with: pinchtab instance start --profile NAME")
+	return "", notRunning(wanted)
+}
+
+func notRunning(wanted config.Profile) *refusal.Error {
+	what, remedy := "browser profile", "Start it with: pinchtab instance start --profile NAME"
+	if wanted.Name == "" {
+		what, remedy = "instance", "An instance's id changes at each launch. Name its profile instead."
+	} else if pinchtab.ValidID(wanted.Name) {
+		remedy = strings.Replace(remedy, "NAME", wanted.Name, 1)
+	}
+	return refusal.New(refusal.ProfileNotRunning, "the %s %.64q is not running", what, cmp.Or(wanted.Name, wanted.InstanceID)).
+		WithHint("Tell the user. No other browser is used in its place.").WithRemedy(remedy)
 }
 
 // checkInstance guards the routes that have an instance in their path.
@@ -131,7 +141,8 @@ func (s *step) avoidClaimed(ctx context.Context) error {
 	c := s.call
 	tab := cmp.Or(c.Tab, s.currentTab(""))
 	inTab := c.Route.NeedsTab() && (!c.OpensTab() || tab != "" && c.Route.Op == pinchtab.OpNavigate && !c.Args.On("newTab") && s.cfg.PersistSessionTabs)
-	if !s.roster.HasClaims() || inTab {
+	title, owned := s.gate.ledger.Title(tab)
+	if !s.roster.HasClaims() || inTab && (title.Given || !owned) {
 		return nil
 	}
 	instances, err := s.gate.instances(ctx, &s.link)
@@ -140,7 +151,15 @@ func (s *step) avoidClaimed(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	title, _ := s.gate.ledger.Title(tab)
+	if inTab {
+		// A reload may have given the tab's profile to another agent.
+		if claimed, err := s.inClaimed(ctx, tab, instances); err != nil || !claimed {
+			return err
+		}
+		if s.gate.tabs.Release(s.agent.Name, tab); !c.OpensTab() {
+			return profileForbidden()
+		}
+	}
 	for _, instance := range instances {
 		free := instance.Status == pinchtab.Running && s.roster.MayUse(s.agent, instance.ID, instance.ProfileName)
 		if free && (s.instance == "" || instance.ID == title.Instance) {
@@ -153,6 +172,24 @@ func (s *step) avoidClaimed(ctx context.Context) error {
 		err = errProbeFirst
 	}
 	return err
+}
+
+func (s *step) inClaimed(ctx context.Context, tab string, instances []pinchtab.Instance) (bool, error) {
+	title, _ := s.gate.ledger.Title(tab)
+	home := cmp.Or(title.Instance, s.gate.tabs.Notes(tab).Instance)
+	if home == "" {
+		listed, err := s.link.InstanceTabs(ctx, "")
+		if err != nil {
+			return false, err
+		}
+		if i := slices.IndexFunc(listed, func(t pinchtab.ListedTab) bool { return t.ID == tab }); i >= 0 {
+			home = listed[i].InstanceID
+			s.gate.tabs.Note(tab, func(n *tabs.Notes) { n.Instance = home })
+		} else if len(instances) == 1 {
+			home = instances[0].ID // a blank tab is in no list
+		}
+	}
+	return slices.ContainsFunc(instances, func(i pinchtab.Instance) bool { return i.ID == home && !s.roster.MayUse(s.agent, i.ID, i.ProfileName) }), nil
 }
 
 // checkTabIsThere handles a call that names both a tab and a browser.

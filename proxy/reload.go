@@ -40,7 +40,7 @@ func (g *Gate) reload() error {
 	g.settings.Store(next)
 	old.client.Close()
 	g.sessions.Prune(next.roster, time.Now())
-	g.tabs.Retain(func(agent string) bool { return next.roster.Agent(agent) != nil })
+	g.forgetRemovedAgents()
 	g.endUnentitled()
 	if g.egress != nil {
 		g.egress.Recheck()
@@ -51,13 +51,21 @@ func (g *Gate) reload() error {
 	for _, warning := range cfg.Warnings() {
 		g.log.Warn(warning)
 	}
-	if keys := needRestart(g.first, cfg); len(keys) > 0 {
+	if keys := g.needRestart(cfg); len(keys) > 0 {
 		g.log.Warnf("a change of %s takes effect only after a restart", strings.Join(keys, ", "))
 	}
 	return nil
 }
 
-func needRestart(first, next *config.Config) (keys []string) {
+// forgetRemovedAgents leaves their tabs open and nobody's, so that they count against no limit and no namesake inherits them.
+func (g *Gate) forgetRemovedAgents() {
+	exists := func(agent string) bool { return g.settings.Load().roster.Agent(agent) != nil }
+	g.tabs.Retain(exists)
+	g.warnUnsaved(g.ledger.Retain(exists))
+}
+
+func (g *Gate) needRestart(next *config.Config) (keys []string) {
+	first := g.first
 	for _, key := range []struct {
 		name string
 		same bool
@@ -68,6 +76,8 @@ func needRestart(first, next *config.Config) (keys []string) {
 		{"stateDir", first.StateDir == next.StateDir},
 		{"audit", first.Audit == next.Audit},
 		{"whether tls is on", (first.TLS.Certificate() == nil) == (next.TLS.Certificate() == nil)},
+		{"whether a click may save a download", g.launched == nil || allMayDownload(first) == allMayDownload(next)},
+		{"upstream.maxTabs", g.launched == nil || first.Upstream.MaxTabs == next.Upstream.MaxTabs},
 	} {
 		if !key.same {
 			keys = append(keys, key.name)

@@ -67,7 +67,7 @@ func (s *step) withSecrets() *pinchtab.Call {
 	field.Host, field.Path = s.hostAndPath(policy.ParseLocation(s.location))
 	s.gate.warnUnsaved(s.gate.ledger.Fill(s.call.Tab, field))
 	filled := s.call.Clone()
-	filled.Set("text", s.vault.Fill(s.call.Args.Text("text"), time.Now()))
+	filled.Set("text", s.vault.Fill(s.call.Args.Text("text"), s.sent))
 	return filled
 }
 

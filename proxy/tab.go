@@ -163,6 +163,7 @@ func (s *step) followTabs(_ context.Context, answer *pinchtab.Answer) error {
 			return nil
 		}
 		s.adopt(c.Tab, s.instance, false)
+		s.gate.tabs.Note(c.Tab, func(n *tabs.Notes) { n.OnWeb = true })
 	}
 	if c.Tab == "" || !c.Route.NeedsTab() && c.Route.Op != pinchtab.OpTabOpen {
 		return nil
@@ -185,16 +186,6 @@ func (s *step) followTabs(_ context.Context, answer *pinchtab.Answer) error {
 func (s *step) outcome() string {
 	if s.call.Batch != nil {
 		return "results.0."
-	}
-	return ""
-}
-
-func (s *step) popup(answer *pinchtab.Answer) string {
-	if s.call.Route.Op != pinchtab.OpAction {
-		return "" // a script's result could pose as one
-	}
-	if popup := answer.Field(s.outcome() + "result.switchedToTab"); pinchtab.ValidID(popup) {
-		return popup
 	}
 	return ""
 }

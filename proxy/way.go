@@ -106,6 +106,7 @@ func (s *step) resolve(ctx context.Context) error {
 		(*step).lockTab,
 		(*step).checkStanding,
 		(*step).findPage,
+		(*step).checkFrames,
 		(*step).findElement,
 		(*step).checkSecretField,
 	} {
@@ -121,6 +122,7 @@ func (s *step) inspect(ctx context.Context, answer *pinchtab.Answer) error {
 	for _, stage := range [...]func(*step, context.Context, *pinchtab.Answer) error{
 		(*step).followTabs,
 		(*step).followRefs,
+		(*step).checkPopup,
 		(*step).followHandoff,
 		(*step).checkLanding,
 		(*step).waitAfterOpening,

@@ -75,6 +75,16 @@ func (l *Ledger) Forget(tabs ...string) error {
 	})
 }
 
+// Retain takes the tabs from agents that no longer exist.
+func (l *Ledger) Retain(exists func(agent string) bool) error {
+	return l.change(func() bool {
+		before := len(l.Tabs) + len(l.Lost)
+		maps.DeleteFunc(l.Tabs, func(_ string, title Title) bool { return !exists(title.Agent) })
+		maps.DeleteFunc(l.Lost, func(agent string, _ []string) bool { return !exists(agent) })
+		return len(l.Tabs)+len(l.Lost) != before
+	})
+}
+
 // Reserve holds a place for one more tab of the agent's in an instance.
 // release must be called once the tab is owned, or was not opened.
 func (l *Ledger) Reserve(agent *Agent, instance string) (release func(), err error) {

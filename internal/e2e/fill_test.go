@@ -97,6 +97,26 @@ func TestFill_LeavesEachKindOfFieldHoldingTheTextOnce(t *testing.T) {
 	}
 }
 
+func TestFill_DoesNotTypeWhatThePageHasTakenAlready(t *testing.T) {
+	clientPath(t, "PINCHTAB_BIN", "a pinchtab binary")
+	site := rig.Site(t)
+	site.Page("/taken.html", `<!doctype html><title></title><p id="list"></p>
+		<input id="tags" aria-label="Tags" oninput="if (value.endsWith(',')) { list.append(value + ' '); document.title += 'x'; value = '' }">
+		<input id="code" aria-label="Code" oninput="if (value.length == 6) { fetch('/verify', {method: 'POST', body: 'c=' + value}); document.title += 'x'; value = '' }">
+		<input id="amount" aria-label="Amount" type="number" value="5"><div id="rich" role="textbox" aria-label="Rich" contenteditable>old</div>`)
+	form := newFillForm(t, site.URL("127.0.0.1", "/taken.html"))
+	for _, c := range []struct{ label, id, text, title string }{{"Tags", "tags", "red,", "x"}, {"Code", "code", "135790", "x"}, {"Amount", "amount", "abc", ""}} {
+		reply := form.fill(t, form.load(t, c.label), c.text)
+		if shown, title := form.read(t, c.id); shown != "" || title != c.title || reply.Field("result.warning") == "" {
+			t.Errorf("%s shows %q and was taken %d times; the answer, which should warn: %s", c.label, shown, len(title), reply.Body)
+		}
+	}
+	form.fill(t, "role:textbox Rich", "new")
+	if shown, _ := form.read(t, "rich"); shown != "new" {
+		t.Errorf("a contenteditable named by its role shows %q", shown)
+	}
+}
+
 // fillReactPage has a controlled input, one that takes only real keystrokes, and a contenteditable.
 const fillReactPage = `<!doctype html><div id="app"></div>
 <script src="/modules/react/umd/react.production.min.js"></script>

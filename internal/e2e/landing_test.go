@@ -93,6 +93,31 @@ func TestNothingOfAForbiddenPageReachesTheAgent(t *testing.T) {
 	}
 }
 
+func TestALinkOrAFrameIsNoWayRoundThePolicy(t *testing.T) {
+	s := newScene(t, "")
+	file := filepath.Join(t.TempDir(), "private.txt")
+	if err := os.WriteFile(file, []byte("CLASSIFIED"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s.site.Page("/link.html", `<a target="_blank" href="file://`+file+`">Open</a>`)
+	p := openPage(t, s.agent, s.local("/link.html"))
+	mustRefuse(t, p.post("/action", `{"kind":"click","selector":"a"}`), "domain_blocked")
+	if text := mustOK(t, s.agent.Get(t, "/text?mode=raw")).Body; strings.Contains(text, "CLASSIFIED") {
+		t.Errorf("the file was read: %s", text)
+	}
+
+	gate := rig.ServeEnv(t, []string{"PINCHTAB_CONFIG=" + s.pinchTab.ConfigPath}, "policy: {allowedDomains: [shop.localhost]}")
+	s.site.Page("/private.html", `<button>CLASSIFIED</button>`)
+	s.site.Page("/framed.html", `<p>Welcome</p><iframe src="`+s.site.URL("admin.shop.localhost", "/private.html")+`"></iframe>`)
+	p = openPage(t, rig.Client{Base: gate.URL, Token: s.pinchTab.Token}, s.site.URL("shop.localhost", "/framed.html"))
+	eventually(t, "PinchTab reads the frame", func() bool { return strings.Contains(p.via(s.direct).get("/text?mode=raw").Body, "CLASSIFIED") })
+	if text := mustOK(t, p.get("/text?mode=raw")).Body; strings.Contains(text, "CLASSIFIED") || !strings.Contains(text, "Welcome") {
+		t.Errorf("the text is %s", text)
+	}
+	mustRefuse(t, p.get("/snapshot?format=compact"), "domain_blocked")
+	mustRefuse(t, p.post("/action", `{"kind":"click","selector":"find:CLASSIFIED button"}`), "domain_blocked")
+}
+
 // tenWays each try to reach BLOCKED from an allowed page.
 var tenWays = map[string]string{
 	"link":     `<a id="go" href="BLOCKED">go</a>`,
@@ -183,6 +208,7 @@ policy: {allowedDomains: [allowed.localhost, %s], resourceDomains: [cdn.localhos
 		t.Error("a page's request to the admin listener was not refused")
 	}
 	mustRefuse(t, p.post("/navigate", `{"url":"`+site.URL("cdn.localhost", "/other.html")+`"}`), "domain_blocked")
+	mustRefuse(t, p.post("/navigate", fmt.Sprintf(`{"url":"http://allowed.localhost:%d/"}`, rig.FreePort(t))), "page_load_failed")
 	if p.goTo("https://allowed.localhost:" + secureURL.Port()); p.title() != "over TLS" {
 		t.Errorf("HTTPS gave %q", p.title())
 	}

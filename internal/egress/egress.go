@@ -120,7 +120,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	addrs, err := p.lookUp(ctx, target.Host)
 	if err != nil {
 		p.note(target, listed)
-		answer(w, http.StatusBadGateway, "unreachable", target.Host+" could not be resolved")
+		unreachable(w)
 		return
 	}
 	addrs, d := rules.usable(target, addrs)

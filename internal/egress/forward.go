@@ -42,7 +42,7 @@ func (p *Proxy) newForwarder() *httputil.ReverseProxy {
 			IdleConnTimeout:        time.Minute,
 			MaxResponseHeaderBytes: 1 << 20,
 		},
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, _ error) { unreachable(w, routeOf(r.Context())) },
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { unreachable(w) },
 		ErrorLog:     log.New(io.Discard, "", 0), // pages abandon requests all the time
 	}
 }

@@ -11,7 +11,7 @@ import (
 func (p *Proxy) tunnel(ctx context.Context, w http.ResponseWriter, to route) {
 	site, err := p.open(ctx, to)
 	if err != nil {
-		unreachable(w, to)
+		unreachable(w)
 		return
 	}
 	defer site.end()
@@ -31,7 +31,9 @@ func (p *Proxy) tunnel(ctx context.Context, w http.ResponseWriter, to route) {
 	_, _ = io.Copy(client, site)
 }
 
-// unreachable leaves the cause out, since it names addresses.
-func unreachable(w http.ResponseWriter, to route) {
-	answer(w, http.StatusBadGateway, "unreachable", to.target.Authority()+" did not answer")
+// unreachable sends no body, so that Chrome shows its own error page and the load counts as failed.
+func unreachable(w http.ResponseWriter) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Proxy-Status", "pinchgate; error=destination_unavailable")
+	w.WriteHeader(http.StatusBadGateway)
 }

@@ -91,9 +91,15 @@ func (m *Mender) Answer(a *pinchtab.Answer) {
 		for _, reshape := range m.reshape {
 			reshape(a)
 		}
-	} else if m.fromSMCP() && a.Field("status") != "error" && m.Use(errorStatus) {
+	}
+	if m.fromSMCP() && failed(a) && a.Field("status") != "error" && m.Use(errorStatus) {
 		markError(a)
 	}
+}
+
+// failed counts a batch with a failed step, which has status 200.
+func failed(a *pinchtab.Answer) bool {
+	return !a.OK() || a.Field("results.#(success==false)") != ""
 }
 
 func (m *Mender) fromSMCP() bool {

@@ -84,7 +84,7 @@ func screenshotDefaults(c *pinchtab.Call, m *Mender) bool {
 
 func wantsTextAsJSON(c *pinchtab.Call, m *Mender) bool {
 	format := c.Args.Text("format")
-	return (c.Route.Op == pinchtab.OpSnapshot || c.Route.Op == "text") && format != "" && format != "json" && m.fromSMCP()
+	return (c.Route.Op == pinchtab.OpSnapshot || c.Route.Op == pinchtab.OpText) && format != "" && format != "json" && m.fromSMCP()
 }
 
 func textAsJSON(a *pinchtab.Answer) {

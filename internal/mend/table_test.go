@@ -200,3 +200,12 @@ func TestTable_MatchesTheDocs(t *testing.T) {
 		t.Errorf("docs/clients.md should have this table:\n%s", want)
 	}
 }
+
+func TestAFailedStepMakesABatchAnErrorForSMCP(t *testing.T) {
+	for selector, want := range map[string]string{"#absent": "error", "button": ""} {
+		_, reply := example{request: `POST /actions {"actions":[{"kind":"hover","selector":"` + selector + `"}]}`}.play(t, "SMCP", "")
+		if reply.Field("status") != want {
+			t.Errorf("%s: got %s", selector, reply.Body)
+		}
+	}
+}

@@ -79,6 +79,9 @@ func (c *Call) Settle(pass []string) (dropped []string) {
 			c.passed = append(c.passed, arg)
 		} else {
 			dropped = append(dropped, arg.Name)
+			if arg.Text == "" {
+				dropped[len(dropped)-1] = "?" // in a query such as ?hunter2 the name is really a value
+			}
 		}
 	}
 	if c.StrayTab != "" {

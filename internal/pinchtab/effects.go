@@ -117,6 +117,11 @@ func (c *Call) Navigates() bool {
 	return c.OpensTab()
 }
 
+// SpansFrames reports whether the call reads or searches the page's frames along with the page.
+func (c *Call) SpansFrames() bool {
+	return c.Renumbers() || c.Route.Op == OpFind || c.Semantic() || c.Route.Op == OpText && c.Selector() == "" && !c.Args.Has("frameId")
+}
+
 // Renumbers reports whether the call replaces the tab's refs.
 func (c *Call) Renumbers() bool {
 	switch c.Route.Op {

@@ -42,6 +42,9 @@ func (c *Call) Kind() string { return c.Args.Text("kind") }
 // Activates reports whether the call is a click or one of its kin.
 func (c *Call) Activates() bool { return kinds[c.Kind()].action == policy.Click }
 
+// MayOpenPopup reports whether PinchTab keeps a tab that the call opens. It closes any other popup.
+func (c *Call) MayOpenPopup() bool { return c.Kind() == "click" || c.Kind() == "dblclick" }
+
 // Points reports whether the call only hovers, focuses or scrolls.
 func (c *Call) Points() bool {
 	action := kinds[c.Kind()].action

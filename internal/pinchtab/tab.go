@@ -158,6 +158,20 @@ func (t Tab) Value(ctx context.Context, selector string) (string, error) {
 	return answer.Value, err
 }
 
+// PageRequest is a request that a page has made. PostData is in base64.
+type PageRequest struct {
+	URL, PostData string
+	StartTime     time.Time
+}
+
+// Requests lists the tab's latest requests.
+func (t Tab) Requests(ctx context.Context) ([]PageRequest, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	answer, err := get[struct{ Entries []PageRequest }](ctx, t.Link, "/network?tabId="+t.ID)
+	return answer.Entries, err
+}
+
 // NoElement reports whether err, from Markup, Box or Value, is about the
 // element alone: it is unknown, or belongs to a page that is gone.
 func NoElement(err error) bool {

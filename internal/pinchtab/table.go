@@ -18,6 +18,7 @@ const (
 	OpWait           = "wait"
 	OpEvaluate       = "evaluate"
 	OpSnapshot       = "snapshot"
+	OpText           = "text"
 	OpScreenshot     = "screenshot"
 	OpCapture        = "capture"
 	OpAnnotate       = "annotate"
@@ -108,7 +109,7 @@ var pageRows = []row{
 	{route: "GET /annotate", op: OpAnnotate, traits: read | Changes, action: policy.Read, query: "clear selector"},
 	{route: "GET /frame", op: "frame", traits: read, action: policy.Read},
 	{route: "POST /frame", op: OpFrameSet, traits: drive, action: policy.Read, body: "target"},
-	{route: "GET /text", op: "text", traits: read, action: policy.Read, query: inspected + " mode format maxChars"},
+	{route: "GET /text", op: OpText, traits: read, action: policy.Read, query: inspected + " mode format maxChars"},
 	{route: "GET /title", op: "title", traits: read, action: policy.Read, query: inspected},
 	{route: "GET /url", op: "url", traits: read, action: policy.Read, query: inspected},
 	{route: "GET /html", op: "html", traits: read, action: policy.Read, query: inspected + " maxChars"},

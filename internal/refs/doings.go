@@ -4,6 +4,8 @@ import (
 	"context"
 	"hash/maphash"
 	"time"
+
+	"github.com/pinchgate/pinchgate/internal/pinchtab"
 )
 
 const (
@@ -78,4 +80,10 @@ func (d *doings) explain(ref string, was, now member, alone bool) bool {
 	return all(without(was.context, now.context), func(word string) bool {
 		return counted(word) || was.loose && !again && d.replaced[maphash.String(seed, word)]
 	})
+}
+
+// Gained reports whether the page has come to show the words of text since t was found. For a zero Target, showing them is enough.
+func (t Target) Gained(now pinchtab.Document, text string) bool {
+	words := spoken(appendWords(nil, text))
+	return len(words) > 0 && len(without(words, without(parsePage(now.HTML).words, parsePage(t.page).words))) == 0
 }

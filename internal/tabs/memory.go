@@ -23,6 +23,8 @@ type Notes struct {
 	Page policy.Target
 	// Forbidden is set from a landing on a forbidden site until the tab's logs are cleared.
 	Forbidden policy.Target
+	// OnWeb is set for a tab known to have begun on the web, from where no page can reach a file.
+	OnWeb bool
 }
 
 // Pointer names one current tab: that of an agent's session or X-Agent-Id, in

@@ -15,7 +15,7 @@ func Metrics(body []byte) []byte { return apply(body, only("metrics memory", nil
 // Instances cuts a list of instances, or a single one, down to those that are
 // permitted and, unless full, to their id and status: the rest holds their direct address.
 func Instances(body []byte, permitted func(id, profile string) bool, full bool) []byte {
-	reduced := only("id status", nil)
+	reduced := only("id status headless mode", nil)
 	each := func(instance gjson.Result) string {
 		switch {
 		case !permitted(instance.Get("id").Str, instance.Get("profileName").Str):
