@@ -29,7 +29,7 @@ func (l *loader) validateTokens() {
 	}
 	for _, name := range sortedKeys(c.Agents) {
 		agent, key := c.Agents[name], "agents."+name
-		if agent.Token == "" && agent.TokenFile == "" {
+		if agent.Token == "" && agent.TokenFile == "" && c.source.Part == Whole {
 			l.fail(key, "needs a token or a tokenFile; `pinchgate token` makes one")
 		}
 		check.resolve(key, &agent.Token, agent.TokenFile)

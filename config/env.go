@@ -76,6 +76,7 @@ func (l *loader) loadEnvironment() {
 		key := keys[squash(rest)]
 		switch {
 		case !ours || rest == "CONFIG" || rest == "VERSION" || key == "" && (l.expanded[name] || serviceLink.MatchString(name)):
+		case key == "" && l.cfg.source.Part != Whole, key != "" && l.cfg.source.Part.leavesOut(key):
 		case key == "":
 			l.unknownVariable(name, rest)
 		case l.env[name] != "" || strings.HasSuffix(key, "token") || settings()[key].Type.Kind() == reflect.Slice:

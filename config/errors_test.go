@@ -28,6 +28,7 @@ func TestEachMistakeIsNamedWithItsFileKeyAndFix(t *testing.T) {
 		{"policy: {mode: reprot}", "policy.mode", "did you mean report?"},
 		{`policy: {allowedDomains: [a.example, "*.com"]}`, "policy.allowedDomains[1]", "*.example.com"},
 		{`policy: {allowedDomains: ""}`, "policy.allowedDomains", "write []"},
+		{"policy: {allowedDomains: }", "policy.allowedDomains", "write []"},
 		{"policy: {passFields: [FN]}", "policy.passFields[0]", "does not know"},
 		{"policy: {rules: [{actions: [clik], effect: deny}]}", "policy.rules[0].actions[0]", "did you mean click?"},
 		{"policy: {rules: [{roles: [buton], effect: deny}]}", "policy.rules[0].roles[0]", "did you mean button?"},

@@ -25,6 +25,8 @@ type Source struct {
 	Environ []string
 	// Flags maps keys such as "upstream.url" to values that win over all others.
 	Flags map[string]string
+	// Part is Whole unless it is set.
+	Part Part
 }
 
 // loader gathers the layers, and every problem in them.
@@ -60,7 +62,9 @@ func load(source Source) (*Config, error) {
 		l.env[name] = value
 	}
 	l.loadDefaults()
-	l.discoverPinchTab()
+	if source.Part != Whereabouts {
+		l.discoverPinchTab()
+	}
 	l.loadFile()
 	l.loadEnvironment()
 	for _, key := range sortedKeys(source.Flags) {
@@ -140,6 +144,9 @@ func (l *loader) loadFile() {
 	}
 	l.cfg.file = name
 	root, err := parseYAML(text)
+	if err != nil && l.cfg.source.Part == Whereabouts {
+		root, err = parseYAML(Whereabouts.blankOthers(text))
+	}
 	if err != nil {
 		l.problems = append(l.problems, fmt.Errorf("%s: %w", name, err))
 		return

@@ -46,6 +46,8 @@ func (r reader) value(node *yaml.Node, key string, t reflect.Type, isPath bool) 
 	switch {
 	case isNull(node) && strings.HasSuffix(strings.ToLower(key), "token"):
 		return r.reject(node, key, "is empty; give it a value or remove the key")
+	case isNull(node) && strings.HasSuffix(key, ".allowedDomains"):
+		return r.reject(node, key, "is empty, which could open more than is meant; write [] to allow every site")
 	case isNull(node):
 		return nil
 	case node.Kind == yaml.ScalarNode && node.Style == 0 && strings.IndexAny(node.Value, curlyQuotes) == 0:
@@ -189,6 +191,9 @@ func (r reader) section(node *yaml.Node, key string, t reflect.Type) any {
 	for _, e := range entries(node) {
 		fieldKey := strings.TrimPrefix(key+"."+e.key.Value, ".")
 		field, known := fields[e.key.Value]
+		if r.cfg.source.Part.leavesOut(fieldKey) {
+			continue
+		}
 		if !known {
 			r.reject(e.key, fieldKey, "unknown key%s", suggestKey(key, e.key.Value, fields))
 			continue

@@ -99,6 +99,9 @@ type Gate struct {
 
 // Start opens the listeners and serves until Shutdown. PinchTab need not be up.
 func Start(cfg *config.Config, options Options) (*Gate, error) {
+	if cfg.Part() != config.Whole {
+		return nil, errors.New("only a whole configuration can run a gate")
+	}
 	options.Stdout, options.Stderr = cmp.Or(options.Stdout, io.Discard), cmp.Or(options.Stderr, io.Discard)
 	life, endLife := context.WithCancel(context.Background())
 	g := &Gate{

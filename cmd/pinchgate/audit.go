@@ -33,7 +33,7 @@ func logCommand(name, short string, run func(cmd *cobra.Command, files []string)
 		Long: short + ".\nGive files oldest first. The default is the config's audit log, with its rotated files.",
 		RunE: func(cmd *cobra.Command, files []string) error {
 			if len(files) == 0 {
-				cfg, err := loadConfig(cmd)
+				cfg, err := loadConfig(cmd, config.Whereabouts)
 				if err != nil {
 					return err
 				}
@@ -50,7 +50,7 @@ func logCommand(name, short string, run func(cmd *cobra.Command, files []string)
 
 func withPolicy(run func(io.Writer, *config.Config, review.Records) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, files []string) error {
-		cfg, err := loadConfig(cmd)
+		cfg, err := loadConfig(cmd, config.NoCredentials)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinchgate/pinchgate/config"
 	"github.com/pinchgate/pinchgate/internal/summary"
 )
 
@@ -18,7 +19,7 @@ func init() {
 			if len(args) == 1 {
 				_ = cmd.Flags().Set("config", args[0])
 			}
-			cfg, err := loadConfig(cmd)
+			cfg, err := loadConfig(cmd, config.Whole)
 			if err != nil {
 				return err
 			}

@@ -34,7 +34,11 @@ func addKeyFlags(cmd *cobra.Command, only ...string) {
 	}
 }
 
-func loadConfig(cmd *cobra.Command) (*config.Config, error) { return config.Load(sourceOf(cmd)) }
+func loadConfig(cmd *cobra.Command, part config.Part) (*config.Config, error) {
+	source := sourceOf(cmd)
+	source.Part = part
+	return config.Load(source)
+}
 
 func sourceOf(cmd *cobra.Command) config.Source {
 	source := config.Source{File: cmd.Flag("config").Value.String(), Environ: os.Environ(), Flags: map[string]string{}}

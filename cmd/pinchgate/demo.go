@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinchgate/pinchgate/config"
 	"github.com/pinchgate/pinchgate/internal/demo"
 )
 
@@ -28,7 +29,7 @@ func init() {
 				}
 				return demo.Run(ctx, cmd.OutOrStdout())
 			}
-			cfg, err := loadConfig(cmd)
+			cfg, err := loadConfig(cmd, config.NoCredentials)
 			if err != nil {
 				return err
 			}

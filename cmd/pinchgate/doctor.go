@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinchgate/pinchgate/config"
 	"github.com/pinchgate/pinchgate/internal/doctor"
 )
 
@@ -22,7 +23,7 @@ func init() {
 			"Run it with the gate's config, flags and user. It opens and closes a tab of its own.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := loadConfig(cmd)
+			cfg, err := loadConfig(cmd, config.NoCredentials)
 			if err != nil {
 				return err
 			}

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/pinchgate/pinchgate/config"
 	"github.com/pinchgate/pinchgate/internal/review"
 )
 
@@ -16,7 +17,7 @@ func init() {
       --agent shopper --page https://shop.example/cart --role button --name "Pay now"`,
 		Args: withUsage(cobra.RangeArgs(2, 3)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := loadConfig(cmd)
+			cfg, err := loadConfig(cmd, config.NoCredentials)
 			if err != nil {
 				return err
 			}

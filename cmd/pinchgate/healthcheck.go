@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinchgate/pinchgate/config"
 	"github.com/pinchgate/pinchgate/internal/admin"
 )
 
@@ -20,7 +21,7 @@ func init() {
 		Short: "Exit with 0 if the gate is running, for an image that has no shell",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := loadConfig(cmd)
+			cfg, err := loadConfig(cmd, config.Whereabouts)
 			if err != nil {
 				return err
 			}

@@ -38,7 +38,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("XDG_STATE_HOME", env.WorkDir)
 			env.Setenv("UPSTREAM", server.URL)
 			env.Setenv("PINCHGATE_LISTEN", fmt.Sprint("127.0.0.1:", rig.FreePort(t)))
-			env.Setenv("PINCHGATE_ADMIN_LISTEN", "127.0.0.1:0")
+			env.Setenv("PINCHGATE_ADMIN_LISTEN", fmt.Sprint("127.0.0.1:", rig.FreePort(t)))
 			env.Setenv("PINCHTAB_CONFIG", filepath.Join(env.WorkDir, "pinchtab.json"))
 			settings := fmt.Appendf(nil, `{"server":{"port":"%d","token":%q}}`, server.Listener.Addr().(*net.TCPAddr).Port, gatetest.Token)
 			return os.WriteFile(env.Getenv("PINCHTAB_CONFIG"), settings, 0o600)

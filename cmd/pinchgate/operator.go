@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinchgate/pinchgate/config"
 	"github.com/pinchgate/pinchgate/internal/admin"
 )
 
@@ -20,7 +21,7 @@ func adminCommand(use, short string, args cobra.PositionalArgs, run adminRun) *c
 		if slices.Contains(args, "") {
 			return errors.New("an argument is empty") // `resume "$UNSET"` must not resume all
 		}
-		cfg, err := loadConfig(cmd)
+		cfg, err := loadConfig(cmd, config.Whereabouts)
 		if err != nil {
 			return err
 		}
