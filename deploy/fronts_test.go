@@ -53,6 +53,9 @@ func newKeyPair(t *testing.T) keyPair {
 // The names in the recipes. Tests never look them up.
 const oneGate, manyGates = "gate.example.com", "gates.example.com"
 
+// typedText must be in no front's log.
+const typedText = "hunter2"
+
 // A front starts a server with its recipe, in which only ports and files are changed.
 type front func(t *testing.T, listen string, pair keyPair, research, shop string)
 
@@ -62,10 +65,10 @@ func startCaddy(t *testing.T, listen string, pair keyPair, research, shop string
 	_, port, _ := strings.Cut(listen, ":")
 	dir := t.TempDir()
 	// No certificate is asked for, and no port is opened but the one.
-	global := "{\n\tadmin off\n\tauto_https off\n\tdefault_bind 127.0.0.1\n\thttps_port " + port + "\n}\n"
-	sites := recipe(t, "caddy/Caddyfile", "127.0.0.1:9860", research, "127.0.0.1:9850", shop,
+	global := "\n{\n\tadmin off\n\tauto_https off\n\tdefault_bind 127.0.0.1\n\thttps_port " + port + "\n"
+	sites := recipe(t, "caddy/Caddyfile", "\n{\n", global, "127.0.0.1:9860", research, "127.0.0.1:9850", shop,
 		".example.com {\n", fmt.Sprintf(".example.com {\n\ttls %s %s\n", pair.certFile, pair.keyFile))
-	serve(t, listen, pair, dir, "caddy", "run", "--config", write(t, dir, "Caddyfile", global+sites))
+	serve(t, listen, pair, dir, "caddy", "run", "--config", write(t, dir, "Caddyfile", sites))
 }
 
 func startNginx(t *testing.T, listen string, pair keyPair, research, shop string) {
@@ -92,6 +95,9 @@ func serve(t *testing.T, listen string, pair keyPair, dir, program string, args 
 	t.Cleanup(func() {
 		_ = cmd.Wait() // it was killed
 		must(t, log.Close())
+		if strings.Contains(recipe(t, log.Name()), typedText) {
+			t.Errorf("%s has logged a query", program)
+		}
 		if t.Failed() {
 			t.Logf("%s's output:\n%s", program, recipe(t, log.Name()))
 		}

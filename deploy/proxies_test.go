@@ -258,3 +258,13 @@ func TestGate_SendsNothingToAnUpstreamThatItCannotVerify(t *testing.T) {
 	same(t, "code", gate.Get(t, "/tabs").Field("code"), "upstream_unreachable")
 	same(t, "requests", requests.Load(), 0)
 }
+
+func TestAFrontLogsNoQueryWhenTheGateIsDown(t *testing.T) {
+	for name, start := range fronts {
+		t.Run(name, func(t *testing.T) {
+			listen, pair := freeAddress(t), newKeyPair(t)
+			start(t, listen, pair, freeAddress(t), freeAddress(t))
+			newCaller(t, listen, pair, "https://"+oneGate, "research").call(t, http.StatusBadGateway, "GET", "/action?kind=type&text="+typedText, "")
+		})
+	}
+}
