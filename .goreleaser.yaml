@@ -17,7 +17,7 @@ archives:
         formats: [zip]
     files:
       - README*
-      - docs/*.md
+      - docs/*.{md,png}
       # Compose and Kubernetes build the image, so they need the source.
       - deploy/{caddy,nginx,systemd,prometheus,grafana}/*
 

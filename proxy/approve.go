@@ -85,7 +85,7 @@ func (s *step) approvalKey() approval.Key {
 // fingerprint is what the page says now or, while a dialog is open, what the dialog says.
 func (s *step) fingerprint(ctx context.Context) (refs.Fingerprint, error) {
 	if !s.call.OnPage() {
-		return nil, nil
+		return refs.Fingerprint{}, nil
 	}
 	doc, err := s.tab().Document(ctx)
 	if dialog, open := errors.AsType[*pinchtab.DialogError](err); open {

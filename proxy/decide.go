@@ -83,7 +83,11 @@ func (s *step) decide() (policy.Decision, error) {
 func (s *step) heed(d policy.Decision) error {
 	switch d.Verdict {
 	case policy.Deny:
-		return refusal.From(d)
+		e := refusal.From(d)
+		if e.Code == "rule_denied" && s.call != nil && s.call.Args.On("dismissBanners") {
+			e.Hint = "dismissBanners counts as a click, so try without it. Otherwise: " + e.Hint
+		}
+		return e
 	case policy.Report:
 		s.line.Verdict, s.line.Code, s.line.Rule, s.line.Reason = policy.Report, d.Code, d.Rule, d.Reason
 	}

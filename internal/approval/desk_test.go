@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/pinchgate/pinchgate/internal/approval"
+	"github.com/pinchgate/pinchgate/internal/refs"
 )
 
 func ask(t *testing.T, desk *approval.Desk, agent, what string) *approval.Ticket {
 	t.Helper()
-	ticket, _, err := desk.Ask(approval.KeyOf(agent, what), approval.Request{Agent: agent, Tab: "T1"}, nil, time.Minute)
+	ticket, _, err := desk.Ask(approval.KeyOf(agent, what), approval.Request{Agent: agent, Tab: "T1"}, refs.Fingerprint{}, time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +65,7 @@ func TestADenialOutlastsAChangeOfTheTabAndASecondWord(t *testing.T) {
 func TestOneAgentCannotFillTheDesk(t *testing.T) {
 	desk := new(approval.Desk)
 	for i := range 2000 {
-		_, _, _ = desk.Ask(approval.KeyOf(fmt.Sprint(i)), approval.Request{Agent: "ann"}, nil, time.Minute)
+		_, _, _ = desk.Ask(approval.KeyOf(fmt.Sprint(i)), approval.Request{Agent: "ann"}, refs.Fingerprint{}, time.Minute)
 	}
 	if ask(t, desk, "bob", "pay"); len(desk.Pending()) > 20 {
 		t.Errorf("%d requests wait", len(desk.Pending()))

@@ -100,8 +100,8 @@ func TestFill_LeavesEachKindOfFieldHoldingTheTextOnce(t *testing.T) {
 func TestFill_DoesNotTypeWhatThePageHasTakenAlready(t *testing.T) {
 	clientPath(t, "PINCHTAB_BIN", "a pinchtab binary")
 	site := rig.Site(t)
-	site.Page("/taken.html", `<!doctype html><title></title><p id="list"></p>
-		<input id="tags" aria-label="Tags" oninput="if (value.endsWith(',')) { list.append(value + ' '); document.title += 'x'; value = '' }">
+	site.Page("/taken.html", `<!doctype html><title></title><p id="added"></p>
+		<input id="tags" aria-label="Tags" oninput="if (value.endsWith(',')) { added.append(value + ' '); document.title += 'x'; value = '' }">
 		<input id="code" aria-label="Code" oninput="if (value.length == 6) { fetch('/verify', {method: 'POST', body: 'c=' + value}); document.title += 'x'; value = '' }">
 		<input id="amount" aria-label="Amount" type="number" value="5"><div id="rich" role="textbox" aria-label="Rich" contenteditable>old</div>`)
 	form := newFillForm(t, site.URL("127.0.0.1", "/taken.html"))

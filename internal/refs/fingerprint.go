@@ -10,24 +10,31 @@ import (
 	"golang.org/x/text/currency"
 )
 
+// maxTickers bounds a fingerprint at 32 KiB. Numbers beyond so many must stand still.
+const maxTickers = 8192
+
 // Fingerprint is what a page says, and what its forms would send, in a form that keeps none of it.
-type Fingerprint []uint32
+type Fingerprint struct {
+	fixed uint64
+	// tickers are the words that could be clocks.
+	tickers []uint32
+}
 
 var seed = maphash.MakeSeed()
 
 // FingerprintOf reads a page's HTML.
-func FingerprintOf(source string) Fingerprint {
+func FingerprintOf(source string) (f Fingerprint) {
 	p := parsePage(source)
-	f := make(Fingerprint, 0, len(p.words)+len(p.forms))
+	var fixed maphash.Hash
+	fixed.SetSeed(seed)
 	for i, word := range slices.Concat(p.words, p.forms) {
-		// The lowest bit says whether the word could be a clock.
-		hash := uint32(maphash.String(seed, word)>>33) << 1
-		if i < len(p.words) && numeric(word) && !amount(p.words, i) {
-			hash |= 1
+		if i < len(p.words) && len(f.tickers) < maxTickers && numeric(word) && !amount(p.words, i) {
+			f.tickers, word = append(f.tickers, uint32(maphash.String(seed, word))), ""
 		}
-		f = append(f, hash)
+		_, _ = fixed.WriteString(word) // a hash does not fail
+		_ = fixed.WriteByte(0)
 	}
-	return f
+	return Fingerprint{fixed.Sum64(), slices.Clone(f.tickers)}
 }
 
 // amount reports whether a word looks like money. A live bid or quote ticks too, and is no clock.
@@ -44,12 +51,12 @@ func amount(words []string, i int) bool {
 // Holds reports whether the tab, which now reads as now, still shows the page
 // of f. Numbers other than amounts do not count as a change if they are seen to tick.
 func (f Fingerprint) Holds(ctx context.Context, tab Tab, now Fingerprint) (bool, error) {
-	versions := [][]uint32{f}
+	versions := [][]uint32{f.tickers}
 	for round := 0; ; round++ {
-		if len(now) != len(f) || slices.ContainsFunc(changes(f, now), func(i int) bool { return f[i]&now[i]&1 == 0 }) {
+		if now.fixed != f.fixed || len(now.tickers) != len(f.tickers) {
 			return false, nil
 		}
-		if versions = append(versions, now); ticks(versions, 0) || round == watchRounds {
+		if versions = append(versions, now.tickers); ticks(versions, 0) || round == watchRounds {
 			return ticks(versions, 0), nil
 		}
 		doc, err := reread(ctx, tab)

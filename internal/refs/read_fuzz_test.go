@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/net/html"
+
+	"github.com/pinchgate/pinchgate/internal/pinchtab"
 )
 
 // FuzzSnapshot lets a page choose its title, a name and a value, which PinchTab's text formats do not escape.
@@ -60,10 +62,11 @@ func FuzzPage(f *testing.F) {
 		f.Add(source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		Describe(source) // must not panic
+		Describe(source) // neither must panic
+		Frames(pinchtab.Document{URL: "http://site.test/", HTML: source})
 		p := parsePage(source)
-		if len(p.prose) != len(p.words) || len(FingerprintOf(source)) != len(p.words)+len(p.forms) {
-			t.Fatalf("%d words, %d marks and a fingerprint of %d", len(p.words), len(p.prose), len(FingerprintOf(source)))
+		if len(p.prose) != len(p.words) || len(FingerprintOf(source).tickers) > len(p.words) {
+			t.Fatalf("%d words, %d marks and %d tickers", len(p.words), len(p.prose), len(FingerprintOf(source).tickers))
 		}
 		for role, nodes := range p.byRole {
 			for _, n := range nodes[:min(len(nodes), 8)] {

@@ -100,6 +100,9 @@ func (q Question) scene() (scene pinchtab.Scene, err error) {
 		scene.Page = &page
 	}
 	if role := strings.ToLower(q.Role); role != "" {
+		if !pinchtab.IsControl(role) {
+			return scene, fmt.Errorf("--role: %q is not a control's; leave it out, or use one of %s", role, strings.Join(pinchtab.ControlRoles(), ", "))
+		}
 		scene.Element, scene.Field = &policy.Element{Role: role, Name: q.Name}, slices.Contains(textRoles, role)
 	} else if q.Name != "" {
 		return scene, errors.New("--name needs --role, such as button or link")

@@ -228,7 +228,7 @@ func TestShowFiltersAndKeepsTextHarmless(t *testing.T) {
 		audit.Record{Event: audit.Call, Agent: "b", Host: "evil.example", Path: "/\u202e\n", Verdict: policy.Deny, Time: now},
 		audit.Record{Event: audit.Intent, RequestID: "2", Agent: "a", Op: "navigate", Verdict: policy.Allow},
 	)
-	since, err := review.ParseSince("1h", now)
+	since, err := review.ParseSince("1d", now)
 	must(t, err)
 	for _, test := range []struct {
 		filter review.Filter

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,8 +44,11 @@ func (f Filter) Match(r *audit.Record) bool {
 	return strings.Contains(strings.ToLower(all), strings.ToLower(f.Text))
 }
 
-// ParseSince reads a span back from now, such as 90m, or a date or time.
+// ParseSince reads a span back from now, such as 90m or 2d, or a date or time.
 func ParseSince(text string, now time.Time) (time.Time, error) {
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+		return now.AddDate(0, 0, -int(days)), nil
+	}
 	if span, err := time.ParseDuration(text); err == nil && span >= 0 {
 		return now.Add(-span), nil
 	}

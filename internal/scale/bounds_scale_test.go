@@ -71,7 +71,7 @@ func TestAFloodOfApprovalsIsBoundedForOneAgentAndForAll(t *testing.T) {
 		keepsAtMost(t, 1<<20, func() any {
 			desk := new(approval.Desk)
 			for i := range 2000 {
-				_, _, err := desk.Ask(approval.KeyOf(fmt.Sprint(i)), approval.Request{Agent: fmt.Sprint(i % agentCount)}, nil, time.Hour)
+				_, _, err := desk.Ask(approval.KeyOf(fmt.Sprint(i)), approval.Request{Agent: fmt.Sprint(i % agentCount)}, refs.Fingerprint{}, time.Hour)
 				if errors.Is(err, approval.ErrFull) != (i >= want) {
 					t.Fatalf("request %d of %d agents: %v", i, agentCount, err)
 				}
@@ -79,4 +79,16 @@ func TestAFloodOfApprovalsIsBoundedForOneAgentAndForAll(t *testing.T) {
 			return desk
 		})
 	}
+}
+
+func TestARequestForApprovalKeepsLittleOfItsPage(t *testing.T) {
+	const pages = 10
+	text := strings.Repeat("word 1 ", 1<<20/7)
+	keepsAtMost(t, pages*40<<10, func() any {
+		var kept []refs.Fingerprint
+		for range pages {
+			kept = append(kept, refs.FingerprintOf(text))
+		}
+		return kept
+	})
 }

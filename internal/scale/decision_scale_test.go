@@ -57,10 +57,10 @@ func loadFleet(t *testing.T, domains, agentCount int) *fleet {
 	return f
 }
 
-// A question is put 200 times, for agents and sites from all over the lists.
-func (f *fleet) asks(t *testing.T, hostOf func(site string) string, want policy.Verdict, decide func(*fleet, string, string) policy.Decision) func() {
+// asks puts a question for that many agents and sites from all over the lists.
+func (f *fleet) asks(t *testing.T, hosts int, hostOf func(site string) string, want policy.Verdict, decide func(*fleet, string, string) policy.Decision) func() {
 	var tokens, addresses []string
-	for i := range 200 {
+	for i := range hosts {
 		tokens = append(tokens, agentToken(i*7919%f.agents))
 		addresses = append(addresses, "https://"+hostOf(siteName(i*7919%f.domains))+"/page")
 	}
@@ -101,10 +101,14 @@ func TestAHundredThousandDomainsAndAThousandAgents(t *testing.T) {
 		{"a blocked host", func(string) string { return "blocked." + siteName(0) }, policy.Deny},
 	} {
 		t.Run("a call to "+host.name+" takes at most twice as long as with ten", func(t *testing.T) {
-			slowdown(t, 2, small.asks(t, host.of, host.want, (*fleet).navigate), large.asks(t, host.of, host.want, (*fleet).navigate))
+			slowdown(t, 2, small.asks(t, 200, host.of, host.want, (*fleet).navigate), large.asks(t, 200, host.of, host.want, (*fleet).navigate))
 		})
 		t.Run("egress to "+host.name+" takes at most twice as long as with ten", func(t *testing.T) {
-			slowdown(t, 2, small.asks(t, host.of, host.want, (*fleet).load), large.asks(t, host.of, host.want, (*fleet).load))
+			slowdown(t, 2, small.asks(t, 200, host.of, host.want, (*fleet).load), large.asks(t, 200, host.of, host.want, (*fleet).load))
+		})
+		// So many different hosts do not stay in the processor's cache.
+		t.Run("a call to "+host.name+" among 20,000 takes at most four times as long", func(t *testing.T) {
+			slowdown(t, 4, small.asks(t, 20_000, host.of, host.want, (*fleet).navigate), large.asks(t, 20_000, host.of, host.want, (*fleet).navigate))
 		})
 	}
 }
