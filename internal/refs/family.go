@@ -36,8 +36,7 @@ type family []member
 
 // family gives each member what tells it from the others.
 func (p *page) family(role, name string) family {
-	var f family
-	wanted := shape(name)
+	f, wanted := make(family, 0, len(p.byRole[role])), shape(name)
 	for _, n := range p.byRole[role] {
 		// Cells can nest a whole page, so a name that is far too long is not even joined.
 		if words := p.name(n); len(words) <= 2*len(name)+1 {

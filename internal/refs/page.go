@@ -42,17 +42,23 @@ type node struct {
 	above *node
 }
 
+// bytesPerWord sizes a page's word list. Grown from nothing, a long list is copied more often than a short one.
+const bytesPerWord = 16
+
 // parsePage gives an empty page for HTML that is nested beyond the parser's limit.
 func parsePage(source string) *page {
 	root, err := html.Parse(strings.NewReader(source))
 	if err != nil {
-		return indexTree(&html.Node{Type: html.TextNode, Data: source})
+		return indexTree(&html.Node{Type: html.TextNode, Data: source}, 0)
 	}
-	return indexTree(root)
+	return indexTree(root, len(source)/bytesPerWord)
 }
 
-func indexTree(root *html.Node) *page {
-	p := &page{byRole: map[string][]*node{}, byID: map[string]*node{}, labels: map[string]*node{}, tags: map[string]int{}}
+func indexTree(root *html.Node, words int) *page {
+	p := &page{
+		words: make([]string, 0, words), prose: make([]bool, 0, words),
+		byRole: map[string][]*node{}, byID: map[string]*node{}, labels: map[string]*node{}, tags: map[string]int{},
+	}
 	(&indexer{page: p}).visit(root, nil, true, true)
 	return p
 }

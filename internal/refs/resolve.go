@@ -212,7 +212,7 @@ func (r *resolver) liveName() string {
 		return ""
 	}
 	role := roleOf(r.live)
-	alone := indexTree(r.live)
+	alone := indexTree(r.live, 0)
 	if nodes := alone.byRole[role]; len(nodes) > 0 && (role == "button" || role == "link" || has(r.live, "aria-label")) {
 		if r.live.Data != "input" || has(r.live, "value") || has(r.live, "aria-label") {
 			return strings.Join(alone.name(nodes[0]), "")
