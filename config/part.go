@@ -3,8 +3,6 @@ package config
 import (
 	"bytes"
 	"regexp"
-	"slices"
-	"strings"
 )
 
 // Part says how much of a configuration to read. Only a Whole one can run a gate.
@@ -22,16 +20,15 @@ const (
 )
 
 var (
-	whereabouts = []string{"version", "stateDir", "admin", "tls", "audit"}
+	whereabouts = regexp.MustCompile(`^(version|stateDir|admin(\.(listen|token|tokenFile))?|tls(\..*)?|audit(\.path)?)$`)
 	credential  = regexp.MustCompile(`^(secrets|approvals\.webhook|agents\..+\.(token|tokenFile|oldTokens))$`)
 )
 
 func (p Part) leavesOut(key string) bool {
-	section, _, _ := strings.Cut(key, ".")
-	return p == Whereabouts && !slices.Contains(whereabouts, section) || p == NoCredentials && credential.MatchString(key)
+	return p == Whereabouts && !whereabouts.MatchString(key) || p == NoCredentials && credential.MatchString(key)
 }
 
-var sectionStart = regexp.MustCompile(`^(\w+):`)
+var sectionStart = regexp.MustCompile(`^"?([^\s#:"]+)`)
 
 // blankOthers empties the lines of the sections that are left out, whose syntax may be broken.
 func (p Part) blankOthers(text []byte) (kept []byte) {

@@ -58,7 +58,7 @@ func (s *step) followRef(ctx context.Context, ref string) error {
 	if err != nil {
 		return err
 	}
-	s.snapshot, s.ref, s.target = snapshot, ref, target
+	s.snapshot, s.ref, s.target, s.before = snapshot, ref, target, target.Page
 	s.call.Aim(target.Selector)
 	s.line.Role, s.line.Name = s.clean(target.Role), s.clean(target.Name)
 	if s.scene.Field = target.TakesText; target.Role != "" && !target.Renamed {
@@ -95,14 +95,14 @@ func (s *step) describeTarget(ctx context.Context) refs.Element {
 	return refs.Describe(markup.HTML)
 }
 
-// readPageBefore keeps a copy of the page from just before PinchTab hands out refs.
+// readPageBefore keeps a copy of the page from just before PinchTab hands out refs, or a field is changed.
 func (s *step) readPageBefore(ctx context.Context) {
 	c := s.call
 	if c.Route.Op == pinchtab.OpFind {
 		_, cached := s.gate.refs.Find(c.Tab, s.reader())
 		s.newRefs = !cached
 	}
-	if s.newRefs = (s.newRefs || c.Renumbers()) && c.Tab != ""; s.newRefs && s.before.URL == "" {
+	if s.newRefs = (s.newRefs || c.Renumbers()) && c.Tab != ""; (s.newRefs || s.edits() && (c.Kind() == "fill" || s.affected() != nil)) && s.before.URL == "" {
 		s.before, _ = s.tab().Document(ctx) // without it, actions on these refs are refused
 	}
 }
@@ -113,25 +113,38 @@ func (s *step) dropRefs() {
 	if c.Renumbers() || c.Route.Op == pinchtab.OpNavigate && !c.OpensTab() || c.Route.Op == pinchtab.OpSolve {
 		s.gate.refs.Renumbered(c.Tab)
 	}
-	if s.snapshot != nil {
-		s.snapshot.Acted(s.ref, effortOf(c))
+	if snapshot := s.affected(); snapshot != nil {
+		snapshot.Acted(s.ref, s.effort())
 	}
 }
 
-func effortOf(c *pinchtab.Call) refs.Effort {
-	switch {
-	case c.Activates():
-		return refs.Activates
-	case c.Points():
-		return refs.Points
+// edits leaves out a bare key, which may be a shortcut for anything.
+func (s *step) edits() bool { return s.call.Enters() && !s.call.Args.Has("key") }
+
+// affected is the snapshot for which the call counts as the agent's own doing.
+func (s *step) affected() *refs.Snapshot {
+	if s.snapshot != nil || !s.edits() {
+		return s.snapshot
 	}
-	return refs.Edits
+	snapshot, _ := s.gate.refs.Find(s.call.Tab, s.reader())
+	return snapshot
+}
+
+func (s *step) effort() refs.Effort {
+	ticks := s.call.Activates() && pinchtab.IsControl(s.target.Role) && s.target.Role != "button" && s.target.Role != "link"
+	switch {
+	case s.call.Points():
+		return refs.Points
+	case s.edits() || ticks:
+		return refs.Edits
+	}
+	return refs.Presses
 }
 
 func (s *step) followRefs(ctx context.Context, answer *pinchtab.Answer) error {
 	c := s.call
-	if s.snapshot != nil && answer.OK() && !c.Points() {
-		s.snapshot.Settle(ctx, s.tab(), s.target)
+	if snapshot := s.affected(); snapshot != nil && answer.OK() && !c.Points() {
+		snapshot.Settle(ctx, s.tab(), s.before)
 	}
 	switch {
 	case s.newRefs && answer.OK():

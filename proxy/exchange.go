@@ -90,7 +90,7 @@ type trial struct {
 	snapshot *refs.Snapshot
 	ref      string
 	target   refs.Target
-	// before is the page just before a call that hands out refs.
+	// before is the page just before a call that hands out refs or acts on it.
 	before   pinchtab.Document
 	newRefs  bool
 	holdsTab bool

@@ -16,6 +16,9 @@ import (
 	"github.com/pinchgate/pinchgate/internal/secrets"
 )
 
+// minTraceable is the length below which a text turns up in requests by chance.
+const minTraceable = 4
+
 // typeIfNotFilled selects all and types, once, if a fill did not take. A field
 // that takes only real keystrokes gives a warning; a contenteditable gives no sign.
 func (s *step) typeIfNotFilled(ctx context.Context, answer *pinchtab.Answer) error {
@@ -67,13 +70,17 @@ func (s *step) typeIfNotFilled(ctx context.Context, answer *pinchtab.Answer) err
 func (s *step) tookAndCleared(ctx context.Context) bool {
 	text := s.vault.Fill(s.given.Args.Text("text"), s.sent)
 	page, err := s.tab().Document(ctx)
-	if err != nil || s.target.Gained(page, text) {
+	if err != nil || page.URL != s.before.URL || refs.Gained(s.before, page, text) {
 		return true
+	}
+	if len(text) < minTraceable {
+		return false
 	}
 	requests, _ := s.tab().Requests(ctx)
 	spellings := secrets.NewMasker(text)
 	return slices.ContainsFunc(requests, func(r pinchtab.PageRequest) bool {
-		sent := r.URL + " " + r.PostData
+		_, query, _ := strings.Cut(r.URL, "?")
+		sent := query + " " + r.PostData
 		return !r.StartTime.Before(s.sent) && (strings.Contains(sent, url.QueryEscape(text)) || spellings.Text(sent) != sent)
 	})
 }

@@ -45,7 +45,8 @@ func TestALocalFileThatAFailedClickLeftOpenIsNotRead(t *testing.T) {
 func TestAForbiddenFrameOfThePagesOwnSiteIsNotRead(t *testing.T) {
 	t.Parallel()
 	g := startWithShop(t, "policy: {allowedDomains: [shop.example], resourceDomains: [static.shop.example]}")
-	g.Upstream.AddPage(shopURL, `<p>Total</p><iframe src="//static.shop.example/a"></iframe><iframe src="https://ads.example/"></iframe>`)
+	g.Upstream.AddPage(shopURL, `<p>Total</p><iframe src="//static.shop.example/a"></iframe><iframe src="https://ads.example/"></iframe>`+
+		`<template><iframe src="//sso.shop.example/"></iframe></template><object data="//cdn.shop.example/logo.svg"></object>`)
 	s := enterShop(t, g.Default())
 
 	g.Upstream.Render(s.tab, `<p>Total</p><button>Go</button><iframe src="//admin.shop.example/"></iframe>`)

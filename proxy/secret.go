@@ -3,8 +3,9 @@ package proxy
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"strconv"
-	"time"
 
 	"github.com/pinchgate/pinchgate/internal/agents"
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
@@ -63,12 +64,23 @@ func (s *step) withSecrets() *pinchtab.Call {
 	if s.line.Secrets == nil {
 		return s.call
 	}
-	field := agents.FilledField{Selector: cmp.Or(s.target.Locator, s.target.Path, s.target.Selector), At: time.Now().UTC()}
-	field.Host, field.Path = s.hostAndPath(policy.ParseLocation(s.location))
-	s.gate.warnUnsaved(s.gate.ledger.Fill(s.call.Tab, field))
+	selectors := []string{cmp.Or(s.target.Locator, s.target.Path, s.target.Selector)}
+	if s.target.Password && s.target.Locator == "" {
+		selectors = append(selectors, "input[type=password]", "last:input[type=password]") // wherever the page moves it
+	}
+	for i, selector := range selectors {
+		field := agents.FilledField{Selector: selector, ByPlace: i == 0 && s.target.Locator == "", At: s.sent.UTC()}
+		field.Host, field.Page = s.placeOf(s.location)
+		s.gate.warnUnsaved(s.gate.ledger.Fill(s.call.Tab, field))
+	}
 	filled := s.call.Clone()
 	filled.Set("text", s.vault.Fill(s.call.Args.Text("text"), s.sent))
 	return filled
+}
+
+func (x *exchange) placeOf(location string) (host, page string) {
+	digest := sha256.Sum256([]byte(location))
+	return x.clean(policy.ParseLocation(location).Authority()), hex.EncodeToString(digest[:8])
 }
 
 // withholdSecretFields masks whatever such a field holds now. Masking the secret
@@ -86,10 +98,10 @@ func (s *step) withholdSecretFields(ctx context.Context, answer *pinchtab.Answer
 	if err != nil || dialog {
 		return err
 	}
-	host, path := s.hostAndPath(policy.ParseLocation(location))
+	host, page := s.placeOf(location)
 	var held []string
 	for _, field := range fields {
-		if field.Host != host {
+		if field.Host != host || field.ByPlace && field.Page != page {
 			continue
 		}
 		value, err := s.tab().Value(ctx, field.Selector)
@@ -98,7 +110,7 @@ func (s *step) withholdSecretFields(ctx context.Context, answer *pinchtab.Answer
 			return err
 		case len(value) >= minWithheld:
 			held = append(held, value)
-		case value != "" && field.Path == path:
+		case value != "" && field.Page == page && !field.ByPlace:
 			return secrets.Deny("a field that was given a secret holds part of it, so the page cannot be read").
 				WithHint("Actions still work, on the last snapshot's numbers too: send the form, or empty that field.")
 		}
@@ -110,7 +122,8 @@ func (s *step) withholdSecretFields(ctx context.Context, answer *pinchtab.Answer
 // deferCut asks for more than maxChars, since a secret that is cut in two matches no mask.
 func (s *step) deferCut() {
 	limit, err := strconv.Atoi(s.call.Args.Text("maxChars"))
-	if err == nil && limit > 0 && limit < pinchtab.MaxText && (s.vault.Masker() != nil || s.gate.ledger.FilledFields(s.call.Tab) != nil) {
+	if err == nil && limit > 0 && limit < pinchtab.MaxText && (s.call.Route.Op != pinchtab.OpText || s.call.Selector() == "") &&
+		(s.vault.Masker() != nil || s.gate.ledger.FilledFields(s.call.Tab) != nil) {
 		s.cutAt = limit
 		s.call.SetNumber("maxChars", limit+cutMargin)
 	}

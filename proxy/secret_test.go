@@ -202,3 +202,16 @@ func TestMaxCharsCutsOnlyAfterMasking(t *testing.T) {
 		t.Errorf("got %s", reply.Body)
 	}
 }
+
+func TestAFieldWithoutANameIsWithheldAndNoOtherIs(t *testing.T) {
+	t.Parallel()
+	g := startWithShop(t, secretsYAML)
+	g.Upstream.AddPage(shopURL, `<input type="password" aria-label="Password">`)
+	g.Upstream.AddPage("https://shop.example/order", `<input aria-label="City" value="Amsterdam">`)
+	s := enterShop(t, g.Agent(annToken))
+	s.OK(t, "POST /action", s.act("fill", "Password", usePassword))
+	g.Upstream.Render(s.tab, `<input aria-label="Code"><input type="password" aria-label="Password" value="nearly-the-password">`)
+	gatetest.Lacks(t, s.OK(t, "GET /html", "").Body, "nearly")
+	s.OK(t, "POST /navigate", goTo("https://shop.example/order"))
+	gatetest.Has(t, s.OK(t, "GET /html", "").Body, "Amsterdam")
+}

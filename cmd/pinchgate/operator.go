@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,7 @@ func adminCommand(use, short string, args cobra.PositionalArgs, run adminRun) *c
 		}
 		cfg, err := loadConfig(cmd, config.Whereabouts)
 		if err != nil {
-			return err
+			return fmt.Errorf("nothing was done, since the config does not say where the gate is; use its page, or --config %s with --admin-listen and --state-dir:\n%w", os.DevNull, err)
 		}
 		gate, err := admin.NewClient(cfg)
 		if err != nil {

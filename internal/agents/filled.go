@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	maxFilledFields = 8
+	maxFilledFields = 12
 	// maxFilledTabs is far above what PinchTab keeps open, so the tab that makes room is long gone.
 	maxFilledTabs = 1024
 )
@@ -15,9 +15,11 @@ const (
 // FilledField is a field into which a secret was typed.
 type FilledField struct {
 	Selector string `json:"selector"`
-	// Host and Path are those of its page.
-	Host string    `json:"host"`
-	Path string    `json:"path"`
+	// ByPlace is set for a selector that means another field on another page.
+	ByPlace bool   `json:"byPlace,omitempty"`
+	Host    string `json:"host"`
+	// Page is a hash of the address, which may hold private data.
+	Page string    `json:"page"`
 	At   time.Time `json:"at"`
 }
 

@@ -3,6 +3,8 @@ package refs
 import (
 	"context"
 	"hash/maphash"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/pinchgate/pinchgate/internal/pinchtab"
@@ -21,44 +23,54 @@ type Effort int
 const (
 	// Points is for hovering, scrolling and focusing, which at most show or hide words.
 	Points Effort = iota
-	// Edits is for typing and choosing.
+	// Edits is for typing, choosing and ticking.
 	Edits
-	// Activates is for whatever can press a control.
-	Activates
+	// Presses is for a click on a button or a link, which may bring another record.
+	Presses
 )
 
 // doings are what the agent has done since a snapshot, and so what changes it may have caused.
 type doings struct {
-	touched, edited bool
-	activated       map[string]bool
-	// replaced holds the hashes of the words that left the page during an action.
-	replaced map[uint64]bool
+	// touched is set by any action, and changed by one that does more than point.
+	touched, changed bool
+	last             Effort
+	// pressed holds the refs that were pressed since the last edit.
+	pressed map[string]bool
+	// replaced tells, by a word's hash, during which kind of action it left the page.
+	replaced map[uint64]Effort
+	// url is where the last action left the tab.
+	url string
 }
 
-// Acted notes that an action on ref is being sent.
+// Acted notes that an action is being sent. ref is empty if it names none.
 func (s *Snapshot) Acted(ref string, effort Effort) {
 	d := &s.doings
 	if !d.touched {
-		d.touched, d.activated, d.replaced = true, map[string]bool{}, map[uint64]bool{}
+		d.touched, d.pressed, d.replaced = true, map[string]bool{}, map[uint64]Effort{}
 	}
-	d.edited = d.edited || effort != Points
-	if effort == Activates && len(d.activated) <= len(s.entries) {
-		d.activated[ref] = true
+	d.changed, d.last = d.changed || effort != Points, effort
+	if effort == Edits {
+		clear(d.pressed)
+	} else if effort == Presses && len(d.pressed) <= len(s.entries) {
+		d.pressed[ref] = true
 	}
 }
 
-// Settle follows Acted once the action on target is done, to learn which words it replaced.
-func (s *Snapshot) Settle(ctx context.Context, tab Tab, target Target) {
+// Settle follows Acted once the action is done, to learn what it did to the page that it met.
+func (s *Snapshot) Settle(ctx context.Context, tab Tab, met pinchtab.Document) {
 	ctx, cancel := context.WithTimeout(ctx, afterthought)
 	defer cancel()
 	now, err := tab.Document(ctx)
-	if err != nil || now.HTML == target.page || !samePath(now.URL, s.after.URL) {
+	if err != nil || now == met || !samePath(now.URL, s.after.URL) {
 		return
 	}
-	gone := without(parsePage(target.page).words, parsePage(now.HTML).words)
+	if now.URL != met.URL {
+		s.doings.url = now.URL
+	}
+	gone := without(parsePage(met.HTML).words, parsePage(now.HTML).words)
 	if len(s.doings.replaced)+len(gone) <= maxReplaced {
 		for _, word := range gone {
-			s.doings.replaced[maphash.String(seed, word)] = true
+			s.doings.replaced[maphash.String(seed, word)] = s.doings.last
 		}
 	}
 }
@@ -68,22 +80,39 @@ func (d *doings) explain(ref string, was, now member, alone bool) bool {
 	if !d.touched || was.name != now.name {
 		return false
 	}
-	counted := func(word string) bool { return d.edited && isCount(word) }
 	// A lone button that was pressed already may by now belong to the next step or record.
-	again := alone && d.activated[ref] && (was.role == "button" || was.role == "link")
-	if retitled := without(was.titles, now.titles); len(was.titles) != len(now.titles) && !was.loose || !all(retitled, counted) || again && len(retitled) > 0 {
+	again := alone && d.pressed[ref]
+	replacedBy := func(word string) Effort { return d.replaced[maphash.String(seed, word)] }
+
+	retitled := d.uncounted(was.titles, now.titles)
+	if again && !within(was.titles, now.titles) || !all(retitled, func(word string) bool { return replacedBy(word) == Edits }) {
 		return false
 	}
 	if alone && within(was.context, now.context) {
 		return true // a message has come or gone
 	}
-	return all(without(was.context, now.context), func(word string) bool {
-		return counted(word) || was.loose && !again && d.replaced[maphash.String(seed, word)]
+	// A row that loses most of its words has been given to another record.
+	lost := d.uncounted(was.context, now.context)
+	mayBeFeedback := was.loose || 2*len(lost) < len(was.context)-len(was.words)
+	return all(lost, func(word string) bool {
+		return mayBeFeedback && (replacedBy(word) == Edits || replacedBy(word) == Presses && !again && (was.loose || !numeric(word)))
 	})
 }
 
-// Gained reports whether the page has come to show the words of text since t was found. For a zero Target, showing them is enough.
-func (t Target) Gained(now pinchtab.Document, text string) bool {
+// uncounted returns the words that are gone, less the counts that an action may have changed and their plurals.
+func (d *doings) uncounted(was, now []string) []string {
+	gone := without(was, now)
+	if !d.changed || !slices.ContainsFunc(gone, isCount) {
+		return gone
+	}
+	came := without(now, was)
+	return slices.DeleteFunc(gone, func(word string) bool {
+		return isCount(word) || slices.ContainsFunc(came, func(other string) bool { return strings.TrimSuffix(other, "s") == strings.TrimSuffix(word, "s") })
+	})
+}
+
+// Gained reports whether a page has come to show the words of text.
+func Gained(was, now pinchtab.Document, text string) bool {
 	words := spoken(appendWords(nil, text))
-	return len(words) > 0 && len(without(words, without(parsePage(now.HTML).words, parsePage(t.page).words))) == 0
+	return len(words) > 0 && len(without(words, without(parsePage(now.HTML).words, parsePage(was.HTML).words))) == 0
 }

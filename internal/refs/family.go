@@ -18,6 +18,8 @@ type member struct {
 	*node
 	name                   string
 	words, titles, context []string
+	// near is how many of the titles' words belong to a heading that stands for its context.
+	near int
 	// loose is set if the context is only prose that stands near it.
 	loose bool
 }
@@ -48,7 +50,7 @@ func (p *page) family(role, name string) family {
 	for i := range f {
 		m := &f[i]
 		m.context = p.context(f, i)
-		m.titles = p.titles(f, i)
+		m.titles, m.near = p.titles(f, i)
 		if m.loose = m.context == nil && len(f) == 1; m.loose {
 			m.context = p.nearbyProse(m.node)
 		}
@@ -77,28 +79,31 @@ func (p *page) context(f family, i int) []string {
 }
 
 // titles are the headings over an element, from the nearest up. One in a
-// sidebar, another row or a namesake's card is not over it, unless the element
-// has nothing else to go by. A count in brackets is left out.
-func (p *page) titles(f family, i int) (words []string) {
+// namesake's card, or a minor one in a sidebar or another row, is not over it, unless
+// the element has nothing else to go by. A count in brackets is left out.
+func (p *page) titles(f family, i int) (words []string, near int) {
 	n := f[i].node
 	foreign := func(heading *node) bool {
 		for part := heading.parent; part != nil && !part.holds(n); part = part.parent {
-			if tag := part.html.DataAtom; tag == atom.Aside || tag == atom.Nav || slices.Contains(rowRoles, part.role) || i > 0 && part.holds(f[i-1].node) {
+			aside := part.html.DataAtom == atom.Aside || part.html.DataAtom == atom.Nav || slices.Contains(rowRoles, part.role)
+			if aside && level(heading.html) > 1 || i > 0 && part.holds(f[i-1].node) {
 				return true
 			}
 		}
 		return false
 	}
 	for heading := n.heading; heading != nil; heading = heading.above {
-		if heading == n.heading && f[i].context == nil || !foreign(heading) {
+		if own := heading == n.heading && f[i].context == nil; own || !foreign(heading) {
 			text := p.text(heading)
 			if end := len(text); end > 3 && text[end-3] == "(" && isCount(text[end-2]) && text[end-1] == ")" {
 				text = text[:end-3]
 			}
-			words = append(words, text[:min(len(text), maxTitle)]...)
+			if words = append(words, text[:min(len(text), maxTitle)]...); own {
+				near = len(words)
+			}
 		}
 	}
-	return words
+	return words, near
 }
 
 func (p *page) nearbyProse(n *node) []string {

@@ -39,8 +39,8 @@ func FingerprintOf(source string) (f Fingerprint) {
 
 // amount reports whether a word looks like money. A live bid or quote ticks too, and is no clock.
 func amount(words []string, i int) bool {
-	if strings.ContainsAny(words[i], ".,") && digits(words[i]) != "" && !strings.Contains(words[i], ":") {
-		return true
+	if digits(words[i]) != "" && strings.ContainsAny(words[i], ".,:") {
+		return !strings.Contains(words[i], ":")
 	}
 	return slices.ContainsFunc(words[max(i-1, 0):min(i+2, len(words))], func(word string) bool {
 		_, err := currency.ParseISO(shape(word))

@@ -13,8 +13,10 @@ import (
 func (r *resolver) followLive(ctx context.Context, s search) (Target, error) {
 	was, now := s.then[s.index], r.page(r.now).family(s.role, s.name)
 	found := s.then.followLoosely(s.index, now)
-	if found < 0 || !r.box.Shown() {
+	if !r.box.Shown() {
 		return Target{}, errGone
+	} else if found < 0 {
+		return r.followRetitled(ctx, s, now)
 	}
 	first, seen := spoken(was.context), spoken(now[found].context)
 	came, grew := without(seen, first), feeds(first, seen)
@@ -43,24 +45,60 @@ func (r *resolver) followLive(ctx context.Context, s search) (Target, error) {
 	return Target{}, errGone
 }
 
-// followLoosely is follow for contexts of any length: it takes the member that
-// has kept most of the words, if those single it out both then and now.
-func (f family) followLoosely(i int, later family) int {
-	was := f[i]
-	best, lost := -1, was.context
-	for j, m := range later {
-		if missing := without(was.context, m.context); (best < 0 || len(missing) < len(lost)) && m.name == was.name && slices.Equal(m.titles, was.titles) {
-			best, lost = j, missing
+// followRetitled follows the very same node under a distant heading that has gained words, or keeps changing.
+func (r *resolver) followRetitled(ctx context.Context, s search, now family) (Target, error) {
+	was := s.then[s.index]
+	found := now.only(was.isNearby)
+	if found < 0 || s.then.only(was.isNearby) != s.index {
+		return Target{}, errGone
+	}
+	target, err := r.sameNodeOnly(ctx, now[found].node)
+	if err != nil || len(without(was.titles, now[found].titles)) == 0 {
+		return target, err
+	}
+	for range watchRounds {
+		doc, err := reread(ctx, r.tab)
+		if err != nil {
+			return Target{}, err
+		}
+		later := r.page(doc).family(s.role, s.name)
+		if next := later.only(was.isNearby); next < 0 || doc.URL != r.now.URL {
+			break
+		} else if !later[next].is(now[found]) && all(without(later[next].titles, now[found].titles), func(word string) bool { return !numeric(word) }) {
+			return target, nil
 		}
 	}
-	kept := without(was.context, lost)
-	anchored := func(m member) bool {
-		return m.name == was.name && slices.Equal(m.titles, was.titles) && len(without(kept, m.context)) == 0
+	return Target{}, errGone
+}
+
+// isNearby is like is, without the distant headings.
+func (m member) isNearby(other member) bool {
+	return m.name == other.name && slices.Equal(m.context, other.context) && slices.Equal(m.titles[:m.near], other.titles[:other.near])
+}
+
+// followLoosely is follow for contexts of any length. It takes the member that has
+// kept most of the words, or else the one in the same place, if the kept words
+// single it out both then and now.
+func (f family) followLoosely(i int, later family) int {
+	was := f[i]
+	alike := func(m member) bool { return m.name == was.name && slices.Equal(m.titles, was.titles) }
+	best, least := -1, len(was.context)+1
+	for j, m := range later {
+		if missing := len(without(was.context, m.context)); missing < least && alike(m) {
+			best, least = j, missing
+		}
 	}
-	if f.only(anchored) != i || later.only(anchored) != best {
-		return -1
+	for _, j := range [...]int{best, i} {
+		if j < 0 || j >= len(later) {
+			break
+		}
+		kept := without(was.context, without(was.context, later[j].context))
+		anchored := func(m member) bool { return alike(m) && len(without(kept, m.context)) == 0 }
+		if f.only(anchored) == i && later.only(anchored) == j {
+			return j
+		}
 	}
-	return best
+	return -1
 }
 
 // spoken leaves out symbols, such as a spinner's dots and a progress bar.
@@ -108,6 +146,6 @@ func (r *resolver) hintRotated() bool {
 	was, known := find(r.page(r.after))
 	now, found := find(r.page(r.now))
 	// After the agent's own action it may be the next question, unless it starts as before.
-	return known && found && squeeze(r.entry.Name) != strings.Join(now.words, "") && (was.words[0] == now.words[0] || !r.doings.edited) &&
+	return known && found && squeeze(r.entry.Name) != strings.Join(now.words, "") && (was.words[0] == now.words[0] || !r.doings.changed) &&
 		slices.Equal(was.titles, now.titles) && slices.Equal(was.context, now.context)
 }

@@ -77,7 +77,7 @@ func (b browser) click(snapshot *refs.Snapshot, ref string) string {
 	} else if err != nil {
 		b.t.Fatal(err)
 	}
-	snapshot.Acted(ref, refs.Activates)
+	snapshot.Acted(ref, refs.Presses)
 	b.fetch(http.MethodPost, "/action", fmt.Sprintf(`{"kind":"click","selector":%q}`, target.Selector))
 	hits := b.Hits()
 	return hits[len(hits)-1]
@@ -216,7 +216,7 @@ func TestAFingerprintHoldsOnlyForTheSamePage(t *testing.T) {
 
 func TestAFingerprintOutlastsAClockButNotARisingAmount(t *testing.T) {
 	for format, want := range map[string]bool{
-		"Ends at 10:3%d": true, "%d watching": true, "$%d": false, "Total %d.00": false, "%d €": false, "CHF %d": false, "%dUSD": false,
+		"20 EUR 10:3%d": true, "%d watching": true, "$%d": false, "Total %d.00": false, "%d €": false, "CHF %d": false, "%dUSD": false,
 	} {
 		t.Run(format, func(t *testing.T) {
 			t.Parallel()

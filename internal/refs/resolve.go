@@ -44,8 +44,8 @@ type Target struct {
 	// Place tells it from every other element while the page stays as it is.
 	Place string
 
-	// page is the HTML in which it was found.
-	page string
+	// Page is the copy in which it was found.
+	Page pinchtab.Document
 }
 
 // ChangedError says why a ref cannot be followed.
@@ -91,7 +91,7 @@ func (s *Snapshot) Resolve(ctx context.Context, tab Tab, ref string, cached, pre
 	if why, ok := errors.AsType[*ChangedError](err); ok {
 		return Target{}, &ChangedError{why.Reason, r.entry.Role, r.entry.Name}
 	}
-	target.page = r.now.HTML
+	target.Page = r.now
 	return target, err
 }
 
@@ -110,7 +110,7 @@ func (r *resolver) resolve(ctx context.Context, cached bool) (Target, error) {
 	case s.after.FrameID != r.now.FrameID:
 		return Target{}, changed("the snapshot was taken in another frame")
 	case !samePath(s.before.URL, s.after.URL) || !samePath(s.after.URL, r.now.URL),
-		s.after.URL != r.now.URL && !s.doings.touched && !r.sameText(equal):
+		s.after.URL != r.now.URL && s.doings.url != r.now.URL && !r.sameText(equal):
 		return Target{}, changed("the tab has left the page of the snapshot")
 	}
 	if r.still() && r.box.Shown() && r.resembles(r.liveName()) && !r.precise {

@@ -78,8 +78,11 @@ func within[T comparable](a, b []T) bool {
 	return len(a) == 0
 }
 
-// isCount tells a quantity or an amount from an id, which has four or more digits in a row.
+// isCount tells a quantity or an amount from an id, which has four or more digits in a row and no cents.
 func isCount(word string) bool {
+	if end := len(word) - len(".00"); end > 0 && strings.ContainsAny(word[end:end+1], ".,") {
+		return true
+	}
 	run := 0
 	for i := range len(word) {
 		if run++; !isDigit(word[i]) {
