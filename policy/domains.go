@@ -24,6 +24,9 @@ type pattern struct {
 	subdomains bool
 }
 
+// usualPatterns are shared by most hosts, which saves a long list a cache miss on each match.
+var usualPatterns = map[bool][]pattern{false: {{}}, true: {{subdomains: true}}}
+
 // patternsShown bounds what String lists, since it goes into refusals.
 const patternsShown = 12
 
@@ -47,7 +50,9 @@ func (d *Domains) Add(text string, guardSuffix bool) error {
 	if d.byHost == nil {
 		d.byHost = map[string][]pattern{}
 	}
-	d.byHost[host] = append(d.byHost[host], p)
+	if d.byHost[host] = append(d.byHost[host], p); len(d.byHost[host]) == 1 && p.port == 0 {
+		d.byHost[host] = usualPatterns[p.subdomains]
+	}
 	shown := Target{Host: host, Port: p.port}.Authority()
 	if p.subdomains {
 		shown = "*." + shown

@@ -51,10 +51,19 @@ func run(ctx context.Context, o options) error {
 	if o.profile != "" {
 		return b.profile(ctx, o)
 	}
+	before, err := readMachineTime()
+	if err != nil {
+		return err
+	}
 	results, err := b.compare(ctx, o)
 	if err != nil {
 		return err
 	}
+	after, err := readMachineTime()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("The host took %.1f%% of the machine's time.\n\n", after.percentStolenSince(before))
 	return report(os.Stdout, results)
 }
 

@@ -83,11 +83,10 @@ func TestAFloodOfApprovalsIsBoundedForOneAgentAndForAll(t *testing.T) {
 
 func TestARequestForApprovalKeepsLittleOfItsPage(t *testing.T) {
 	const pages = 10
-	text := strings.Repeat("word 1 ", 1<<20/7)
 	keepsAtMost(t, pages*40<<10, func() any {
 		var kept []refs.Fingerprint
 		for range pages {
-			kept = append(kept, refs.FingerprintOf(text))
+			kept = append(kept, refs.FingerprintOf(strings.Repeat("word 1 ", 1<<20/7)))
 		}
 		return kept
 	})
