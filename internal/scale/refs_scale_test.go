@@ -66,8 +66,8 @@ func TestFollowingARefGrowsWithThePage(t *testing.T) {
 			}, tenfold)
 			small, large := allocated(usual), allocated(tenfold)
 			t.Logf("%d KiB against %d KiB", large>>10, small>>10)
-			if large > 15*small {
-				t.Error("want at most 15 times the memory")
+			if large > 11*small {
+				t.Error("want at most 11 times the memory")
 			}
 		})
 	}
