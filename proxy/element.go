@@ -26,7 +26,10 @@ func (s *step) findElement(ctx context.Context) error {
 	case c.Route.Op == pinchtab.OpAction && ref != "":
 		return s.followRef(ctx, ref)
 	case c.Route.Op == pinchtab.OpAction && s.agent.Policy.HasRules() && c.MayPressSpace():
-		s.scene.Field = s.describeTarget(ctx).TakesText
+		// A description is not looked up, since that could renumber the refs.
+		if c.Selector() != "" && !c.Semantic() && c.Tab != "" {
+			s.scene.Field = s.describeElement(ctx, c.Selector()).TakesText
+		}
 	case ref != "" && c.Route.Action != policy.Upload && c.Route.Op != pinchtab.OpWait && (!c.Args.Has("ref") || !c.Args.Has("selector")):
 		// A read harms nothing, so where its ref cannot be followed PinchTab answers as it would.
 		if snapshot, cached := s.gate.refs.Find(c.Tab, s.reader()); snapshot != nil {
@@ -82,16 +85,8 @@ func tooOld() error {
 		WithHint("Use a CSS selector.").WithRemedy("Upgrade PinchTab; the gate is tested with 0.15.")
 }
 
-// describeTarget reads the markup of an element that is not named by a ref. A
-// description is not looked up, since that could renumber the refs.
-func (s *step) describeTarget(ctx context.Context) refs.Element {
-	if s.snapshot != nil {
-		return s.target.Element
-	}
-	if s.call.Selector() == "" || s.call.Semantic() || s.call.Tab == "" {
-		return refs.Element{}
-	}
-	markup, _ := s.tab().Markup(ctx, s.call.Selector())
+func (s *step) describeElement(ctx context.Context, selector string) refs.Element {
+	markup, _ := s.tab().Markup(ctx, selector)
 	return refs.Describe(markup.HTML)
 }
 
@@ -102,7 +97,9 @@ func (s *step) readPageBefore(ctx context.Context) {
 		_, cached := s.gate.refs.Find(c.Tab, s.reader())
 		s.newRefs = !cached
 	}
-	if s.newRefs = (s.newRefs || c.Renumbers()) && c.Tab != ""; (s.newRefs || s.edits() && (c.Kind() == "fill" || s.affected() != nil)) && s.before.URL == "" {
+	s.newRefs = (s.newRefs || c.Renumbers()) && c.Tab != ""
+	compared := s.edits() && (c.Kind() == "fill" || s.affected() != nil)
+	if (s.newRefs || compared) && s.before.URL == "" {
 		s.before, _ = s.tab().Document(ctx) // without it, actions on these refs are refused
 	}
 }

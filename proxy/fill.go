@@ -31,8 +31,7 @@ func (s *step) typeIfNotFilled(ctx context.Context, answer *pinchtab.Answer) err
 		selector = "css::focus" // a fill leaves the focus there, and a description must not be looked up again
 	}
 	if s.snapshot == nil {
-		markup, _ := s.tab().Markup(ctx, selector)
-		field = refs.Describe(markup.HTML)
+		field = s.describeElement(ctx, selector)
 	}
 	holds := func() bool {
 		value, _ := s.tab().Value(ctx, selector)

@@ -42,10 +42,10 @@ func (s *step) checkListedFrames(answer *pinchtab.Answer) error {
 	if !s.call.Renumbers() || !s.enforcesSites() || !answer.IsJSON() {
 		return nil
 	}
-	last := s.location
+	last, top := s.location, answer.Field("url")
 	for _, list := range gjson.GetManyBytes(answer.Body, "nodes.#.frameUrl", "snapshot.nodes.#.frameUrl", "added.#.frameUrl", "changed.#.frameUrl") {
 		for _, address := range list.Array() {
-			if address.Str != last && address.Str != answer.Field("url") && s.checkFrame(address.Str) != nil {
+			if address.Str != last && address.Str != top && s.checkFrame(address.Str) != nil {
 				return forbiddenFrame(policy.ParseLocation(address.Str))
 			}
 			last = address.Str

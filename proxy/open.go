@@ -38,10 +38,7 @@ func (s *step) sweepTabs(ctx context.Context) {
 	link := s.gate.link()
 	link.Meter = s.link.Meter
 	// Asking about a tab would make it look recently used, so those in a list are not asked about.
-	listed, err := link.InstanceTabs(ctx, "")
-	if pinchtab.Missing(err) {
-		listed, _ = link.Tabs(ctx)
-	}
+	listed, _ := link.AllTabs(ctx)
 	asked := 0
 	for tab, title := range s.gate.ledger.Titles() {
 		if slices.ContainsFunc(listed, func(t pinchtab.ListedTab) bool { return t.ID == tab }) {

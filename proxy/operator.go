@@ -75,10 +75,7 @@ func (o operator) Activity() admin.Activity {
 func (o operator) Tabs(ctx context.Context) ([]admin.Tab, error) {
 	ctx, cancel := context.WithTimeout(ctx, operatorTimeout)
 	defer cancel()
-	listed, err := o.link().InstanceTabs(ctx, "")
-	if pinchtab.Missing(err) {
-		listed, err = o.link().Tabs(ctx)
-	}
+	listed, err := o.link().AllTabs(ctx)
 	byID, masker := map[string]admin.Tab{}, o.settings.Load().vault.Masker()
 	for id, title := range o.ledger.Titles() {
 		byID[id] = admin.Tab{ID: id, Agent: title.Agent}

@@ -174,9 +174,14 @@ func (s *step) avoidClaimed(ctx context.Context) error {
 	return err
 }
 
+// homeOf is the instance that a tab is known to be in, or "".
+func (g *Gate) homeOf(tab string) string {
+	title, _ := g.ledger.Title(tab)
+	return cmp.Or(title.Instance, g.tabs.Notes(tab).Instance)
+}
+
 func (s *step) inClaimed(ctx context.Context, tab string, instances []pinchtab.Instance) (bool, error) {
-	title, _ := s.gate.ledger.Title(tab)
-	home := cmp.Or(title.Instance, s.gate.tabs.Notes(tab).Instance)
+	home := s.gate.homeOf(tab)
 	if home == "" {
 		listed, err := s.link.InstanceTabs(ctx, "")
 		if err != nil {
@@ -199,8 +204,7 @@ func (s *step) checkTabIsThere(ctx context.Context, instances []pinchtab.Instanc
 		c.Tab = ""
 		return nil
 	}
-	title, _ := s.gate.ledger.Title(c.Tab)
-	home := cmp.Or(title.Instance, s.gate.tabs.Notes(c.Tab).Instance)
+	home := s.gate.homeOf(c.Tab)
 	if home == "" {
 		listed, err := s.link.InstanceTabs(ctx, s.instance)
 		if err != nil {

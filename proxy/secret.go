@@ -64,15 +64,16 @@ func (s *step) withSecrets() *pinchtab.Call {
 	if s.line.Secrets == nil {
 		return s.call
 	}
-	selectors := []string{cmp.Or(s.target.Locator, s.target.Path, s.target.Selector)}
-	if s.target.Password && s.target.Locator == "" {
-		selectors = append(selectors, "input[type=password]", "last:input[type=password]") // wherever the page moves it
+	host, page := s.placeOf(s.location)
+	field := func(selector string, byPlace bool) agents.FilledField {
+		return agents.FilledField{Selector: selector, ByPlace: byPlace, Host: host, Page: page, At: s.sent.UTC()}
 	}
-	for i, selector := range selectors {
-		field := agents.FilledField{Selector: selector, ByPlace: i == 0 && s.target.Locator == "", At: s.sent.UTC()}
-		field.Host, field.Page = s.placeOf(s.location)
-		s.gate.warnUnsaved(s.gate.ledger.Fill(s.call.Tab, field))
+	nameless := s.target.Locator == ""
+	fields := []agents.FilledField{field(cmp.Or(s.target.Locator, s.target.Path, s.target.Selector), nameless)}
+	if s.target.Password && nameless {
+		fields = append(fields, field("input[type=password]", false), field("last:input[type=password]", false)) // wherever the page moves it
 	}
+	s.gate.warnUnsaved(s.gate.ledger.Fill(s.call.Tab, fields...))
 	filled := s.call.Clone()
 	filled.Set("text", s.vault.Fill(s.call.Args.Text("text"), s.sent))
 	return filled

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"slices"
-	"strings"
 
 	"github.com/pinchgate/pinchgate/config"
 	"github.com/pinchgate/pinchgate/internal/agents"
@@ -136,14 +134,9 @@ func (g *Gate) instances(ctx context.Context, link *pinchtab.Link) ([]pinchtab.I
 	return instances, nil
 }
 
-// oldestPinchTab is the first version with the selector that pins a ref.
-var oldestPinchTab = []int{0, 11}
-
 // learnFrom is told of each answer to /health. It looks closer when PinchTab's instances have changed.
 func (g *Gate) learnFrom(ctx context.Context, health pinchtab.Health) {
-	version := make([]int, 2)
-	_, err := fmt.Sscanf(strings.TrimPrefix(health.Version, "v"), "%d.%d", &version[0], &version[1])
-	g.tooOld.Store(err == nil && slices.Compare(version, oldestPinchTab) < 0)
+	g.tooOld.Store(health.TooOld())
 
 	mark := fmt.Sprint(health.Instances, health.DefaultInstance)
 	if old := g.healthMark.Swap(&mark); old != nil && *old == mark {

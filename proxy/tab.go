@@ -175,7 +175,7 @@ func (s *step) followTabs(_ context.Context, answer *pinchtab.Answer) error {
 	current := c.Tab
 	if popup := s.popup(answer); popup != "" {
 		title, _ := s.gate.ledger.Title(c.Tab)
-		s.adopt(popup, cmp.Or(title.Instance, s.gate.tabs.Notes(c.Tab).Instance), title.Given)
+		s.adopt(popup, s.gate.homeOf(c.Tab), title.Given)
 		current = popup
 	}
 	s.gate.tabs.SetCurrent(s.agent.Name, s.caller.scope, current)

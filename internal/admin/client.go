@@ -76,11 +76,6 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	return fetch[Status](ctx, c, http.MethodGet, "/status")
 }
 
-// Activity returns the agents' standing and what waits for a person.
-func (c *Client) Activity(ctx context.Context) (Activity, error) {
-	return fetch[Activity](ctx, c, http.MethodGet, "/activity")
-}
-
 // Approvals lists the requests that wait, oldest first.
 func (c *Client) Approvals(ctx context.Context) ([]approval.Request, error) {
 	list, err := fetch[approvalList](ctx, c, http.MethodGet, "/approvals")

@@ -23,17 +23,19 @@ type FilledField struct {
 	At   time.Time `json:"at"`
 }
 
-// Fill records that a field of a tab is given a secret.
-func (l *Ledger) Fill(tab string, field FilledField) error {
+// Fill records that fields of a tab are given a secret.
+func (l *Ledger) Fill(tab string, fields ...FilledField) error {
 	return l.change(func() bool {
 		if l.Filled[tab] == nil && len(l.Filled) >= maxFilledTabs {
 			byAge := func(a, b string) int { return l.Filled[a][0].At.Compare(l.Filled[b][0].At) }
 			delete(l.Filled, slices.MinFunc(slices.Collect(maps.Keys(l.Filled)), byAge))
 		}
-		others := slices.DeleteFunc(slices.Clone(l.Filled[tab]), func(old FilledField) bool {
-			return old.Selector == field.Selector && old.Host == field.Host
-		})
-		l.Filled[tab] = append([]FilledField{field}, others[:min(len(others), maxFilledFields-1)]...)
+		for _, field := range fields {
+			others := slices.DeleteFunc(slices.Clone(l.Filled[tab]), func(old FilledField) bool {
+				return old.Selector == field.Selector && old.Host == field.Host
+			})
+			l.Filled[tab] = append([]FilledField{field}, others[:min(len(others), maxFilledFields-1)]...)
+		}
 		return true
 	})
 }

@@ -97,10 +97,7 @@ var switchProbes = []switchProbe{
 }
 
 func (e *exam) checkSwitches(ctx context.Context) {
-	var wanted policy.Switch
-	for _, name := range e.cfg.AgentNames() {
-		wanted |= e.cfg.PolicyOf(name).Switches
-	}
+	wanted := summary.Switches(e.cfg)
 	before, gaps := len(e.report), summary.Gaps(e.cfg, e.health)
 	for _, probe := range switchProbes {
 		if wanted&probe.ours != probe.ours || probe.inHealth && e.health.Security != nil {

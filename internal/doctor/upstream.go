@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -23,8 +22,8 @@ import (
 // agentID gives the doctor a current tab of its own.
 const agentID = "pinchgate-doctor"
 
-// The series of PinchTab that the gate can work with, and the one that it is tested against.
-var oldestVersion, newestVersion = []int{0, 11}, []int{0, 15}
+// newestVersion is the series of PinchTab that the gate is tested against.
+var newestVersion = []int{0, 15}
 
 type upstream struct {
 	url   *url.URL
@@ -181,15 +180,15 @@ func (e *exam) gateIsServed(ctx context.Context) bool {
 }
 
 func (e *exam) checkVersion() {
-	given, series := e.health.Version, make([]int, 2)
+	given := e.health.Version
 	tested := fmt.Sprintf("%d.%d", newestVersion[0], newestVersion[1])
-	_, err := fmt.Sscanf(strings.TrimPrefix(given, "v"), "%d.%d", &series[0], &series[1])
+	series, released := e.health.Series()
 	switch {
 	case !e.health.Server():
 		e.report.add(Skip, "version", "a bridge does not tell its version", "")
-	case err != nil:
+	case !released:
 		e.report.add(Warn, "version", fmt.Sprintf("PinchTab calls its version %q, which is no release", given), "Use a release of PinchTab "+tested+".")
-	case slices.Compare(series, oldestVersion) < 0:
+	case e.health.TooOld():
 		e.report.add(Fail, "version", "PinchTab "+given+" cannot pin a ref to its element, so actions on refs are refused", "Upgrade PinchTab to "+tested+".")
 	case slices.Compare(series, newestVersion) > 0:
 		e.report.add(Warn, "version", "PinchTab "+given+" is newer than this gate knows; what it adds is refused or dropped", "Upgrade pinchgate, or use PinchTab "+tested+".")

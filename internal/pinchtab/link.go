@@ -127,6 +127,15 @@ type ListedTab struct {
 	Title      string `json:"title"`
 }
 
+// AllTabs lists the tabs of every instance of a server, or those of a bridge.
+func (l *Link) AllTabs(ctx context.Context) ([]ListedTab, error) {
+	listed, err := l.InstanceTabs(ctx, "")
+	if Missing(err) {
+		return l.Tabs(ctx)
+	}
+	return listed, err
+}
+
 // InstanceTabs lists the tabs of one instance, or of all for "". Blank tabs are left out.
 func (l *Link) InstanceTabs(ctx context.Context, instance string) ([]ListedTab, error) {
 	if instance != "" {

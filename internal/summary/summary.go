@@ -72,16 +72,21 @@ var upstreamSwitches = []struct {
 	{0, "macro", "allowMacro"},
 }
 
+// Switches are those that are on for some agent.
+func Switches(cfg *config.Config) (on policy.Switch) {
+	for _, name := range cfg.AgentNames() {
+		on |= cfg.PolicyOf(name).Switches
+	}
+	return on
+}
+
 // Gaps compares the gate's policies with a PinchTab server's own. A bridge does not tell its own.
 func Gaps(cfg *config.Config, health pinchtab.Health) []Gap {
 	if health.Security == nil {
 		return nil
 	}
 	var gaps []Gap
-	var wanted policy.Switch
-	for _, name := range cfg.AgentNames() {
-		wanted |= cfg.PolicyOf(name).Switches
-	}
+	wanted := Switches(cfg)
 	if theirs := health.Security.AllowedDomains; health.Security.IDPIEnabled && len(theirs) > 0 && !slices.Contains(theirs, "*") {
 		if missing := missingDomains(cfg, theirs); len(missing) > 0 {
 			if slices.Contains(missing, "*") || len(missing) > agentsShown {
