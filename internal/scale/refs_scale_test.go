@@ -59,16 +59,21 @@ func TestFollowingARefGrowsWithThePage(t *testing.T) {
 			}
 			usual, tenfold := follow(300), follow(3000)
 			// Ten usual pages take as long as the large one, so a busy machine slows both alike.
-			slowdown(t, 2, func() {
-				for range 10 {
-					usual()
-				}
-			}, tenfold)
-			small, large := allocated(usual), allocated(tenfold)
+			slowdown(t, 2, times(10, usual), tenfold)
+			// The race detector empties pools at random, so one run says little.
+			small, large := allocated(times(80, usual))/80, allocated(times(8, tenfold))/8
 			t.Logf("%d KiB against %d KiB", large>>10, small>>10)
 			if large > 11*small {
 				t.Error("want at most 11 times the memory")
 			}
 		})
+	}
+}
+
+func times(n int, run func()) func() {
+	return func() {
+		for range n {
+			run()
+		}
 	}
 }
