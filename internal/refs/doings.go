@@ -61,7 +61,7 @@ func (s *Snapshot) Settle(ctx context.Context, tab Tab, met pinchtab.Document) {
 	ctx, cancel := context.WithTimeout(ctx, afterthought)
 	defer cancel()
 	now, err := tab.Document(ctx)
-	if err != nil || now == met || !samePath(now.URL, s.after.URL) {
+	if err != nil || met.URL == "" || now == met || !samePath(now.URL, s.after.URL) {
 		return
 	}
 	if now.URL != met.URL {

@@ -1,11 +1,13 @@
 package refs_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/pinchgate/pinchgate/internal/pinchtab"
 	"github.com/pinchgate/pinchgate/internal/refs"
 )
 
@@ -103,15 +105,28 @@ func TestLiveTextOfAnyLength(t *testing.T) {
 	}
 }
 
+// pushed is a tab whose page has added to its address and kept its nodes, as pushState does.
+type pushed struct {
+	pinchtab.Tab
+	query string
+}
+
+func (p pushed) Document(ctx context.Context) (pinchtab.Document, error) {
+	doc, err := p.Tab.Document(ctx)
+	doc.URL += p.query
+	return doc, err
+}
+
 func TestAnotherQueryIsAnotherRecordUnlessTheAgentsActionLedThere(t *testing.T) {
 	b := newBrowser(t, "")
 	page := func(name string) string { return "<p>" + name + `</p><button data-id="Ann">Delete</button>` }
 	b.Render("T1", page("Ann"))
 	snapshot, ref := b.snapshot(refs.NewStore()), b.ref("Ann")
 	snapshot.Acted(ref, refs.Edits)
-	b.AddPage(address+"?id=2", page("Bo"))
-	b.Move("T1", address+"?id=2")
-	_, err := snapshot.Resolve(t.Context(), b.tab, ref, true, false)
+	b.Mutate("T1", page("Bo"))
+	moved := pushed{b.tab, "?id=2"}
+	snapshot.Settle(t.Context(), moved, pinchtab.Document{}) // the page could not be read before the action
+	_, err := snapshot.Resolve(t.Context(), moved, ref, true, false)
 	if err == nil || !strings.Contains(err.Error(), "left the page") {
 		t.Errorf("got %v", err)
 	}
