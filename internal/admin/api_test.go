@@ -135,3 +135,13 @@ func TestListsSpellOutHostileText(t *testing.T) {
 		t.Errorf("want the override spelt out in the name and in the title:\n%s", got)
 	}
 }
+
+func TestTheActivityNamesWhatWaitsAndWhoIsStopped(t *testing.T) {
+	s := openShop(t)
+	id := s.ask(t, 0)
+	s.Operate(t, "stop?agent=reader")
+	activity := s.Admin.Get(t, "/api/activity")
+	if activity.Field("approvals.0.id") != id || activity.Field(`agents.#(name=="reader").stopped`) != "true" || activity.Field("allStopped") != "false" {
+		t.Errorf("got %s", activity.Body)
+	}
+}
