@@ -89,6 +89,8 @@ type Upstream struct {
 	MaxTabs  int `koanf:"maxTabs"`
 	// DataDir is where a launched PinchTab keeps its profiles and saved files. If it is empty, they go under StateDir.
 	DataDir string `koanf:"dataDir" config:"path"`
+	// RequireSandbox keeps a launched PinchTab from starting where Chrome would have no sandbox.
+	RequireSandbox bool `koanf:"requireSandbox"`
 
 	tls *tls.Config
 }

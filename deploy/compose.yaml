@@ -17,7 +17,7 @@ services:
     image: pinchgate-launch
     pull_policy: build
     # For Chrome's sandbox.
-    extends: {file: seccomp/engines.yaml, service: "engine-${ENGINE:-${DOCKER_HOST:+podman}}"}
+    extends: {file: seccomp/engines.yaml, service: "engine-${ENGINE:-${DOCKER_HOST:+guessed}}"}
     restart: unless-stopped
     ports:
       - "9860:9860"

@@ -75,6 +75,7 @@ func TestCompose_AllowsChromesSandboxOnEachEngine(t *testing.T) {
 			text, err := json.Marshal(got)
 			must(t, err)
 			same(t, fmt.Sprint(file, c), string(text), c.want)
+			same(t, fmt.Sprint("a guess requires the sandbox: ", file, c), service.Get("environment.PINCHGATE_UPSTREAM_REQUIRE_SANDBOX").Bool(), c.host != "" && c.engine == "")
 		}
 	}
 }

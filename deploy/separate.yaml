@@ -37,7 +37,7 @@ services:
     image: pinchgate-browser
     entrypoint: [dumb-init, --single-child, --, /etc/pinchtab/start]
     # For Chrome's sandbox.
-    extends: {file: seccomp/engines.yaml, service: "engine-${ENGINE:-${DOCKER_HOST:+podman}}"}
+    extends: {file: seccomp/engines.yaml, service: "engine-${ENGINE:-${DOCKER_HOST:+guessed}}"}
     environment:
       PINCHTAB_CONFIG: /etc/pinchtab/config.json
       PINCHTAB_TOKEN: ${PINCHTAB_TOKEN:?put a random token in .env}

@@ -88,6 +88,21 @@ func testCompose(t *testing.T) {
 		s.useCompose("compose.yaml", "compose/gate")
 		s.exercise()
 	})
+	// As on a Docker that is taken for podman, what the file adds does not allow the sandbox.
+	isolated(t, "on another engine than it guessed", func(t *testing.T) {
+		s := newSidecar(t)
+		s.useCompose("compose.yaml", "compose/gate")
+		s.edit("seccomp/engines.yaml", "[SYS_CHROOT]", "[]")
+		s.edit("compose.yaml", "unless-stopped", `"no"`)
+		run(t, "timeout", "2m", "docker-compose", "--file", filepath.Join(s.dir, "compose.yaml"), "up", "--no-build", "--detach")
+		s.containers = []string{"pinchgate-gate-1"}
+		same(t, "the exit status", podman(t, "wait", s.containers[0]), "1")
+		same(t, "the remedy is in "+s.logs(), strings.Contains(s.logs(), "ENGINE=docker"), true)
+
+		t.Setenv("ENGINE", "podman")
+		s.start()
+		s.doctorFails("without its sandbox")
+	})
 }
 
 func testSeparate(t *testing.T) {

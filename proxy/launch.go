@@ -24,7 +24,7 @@ func (g *Gate) prepareLaunch(cfg *config.Config) (*launch.PinchTab, error) {
 	return launch.Prepare(launch.Options{
 		Binary: binary, StateDir: g.stateDir, Proxy: dialable(g.listeners.egress), Headed: g.options.Headed, MaxTabs: cfg.Upstream.MaxTabs,
 		DataDir: cfg.Upstream.DataDir, Secrets: []string{cfg.File(), cfg.Audit.Path}, Authorities: cfg.Egress.Authorities(),
-		Starting:       g.guard.Admit,
+		Starting: g.guard.Admit, RequireSandbox: cfg.Upstream.RequireSandbox,
 		AllowDownloads: allMayDownload(cfg), Log: func(message string) { g.log.Warn(message) },
 	})
 }

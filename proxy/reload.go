@@ -77,6 +77,7 @@ func (g *Gate) needRestart(next *config.Config) (keys []string) {
 		{"audit", first.Audit == next.Audit},
 		{"whether tls is on", (first.TLS.Certificate() == nil) == (next.TLS.Certificate() == nil)},
 		{"whether a click may save a download", g.launched == nil || allMayDownload(first) == allMayDownload(next)},
+		{"upstream.requireSandbox", g.launched == nil || first.Upstream.RequireSandbox == next.Upstream.RequireSandbox},
 		{"upstream.maxTabs", g.launched == nil || first.Upstream.MaxTabs == next.Upstream.MaxTabs},
 	} {
 		if !key.same {

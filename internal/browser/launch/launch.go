@@ -40,6 +40,8 @@ type Options struct {
 	Proxy string
 	// Headed shows the browser's window.
 	Headed bool
+	// RequireSandbox makes it an error that Chrome would run without its sandbox.
+	RequireSandbox bool
 	// MaxTabs is how many tabs a browser keeps. Zero leaves it to PinchTab.
 	MaxTabs int
 	// AllowDownloads lets a page or a click save a file.

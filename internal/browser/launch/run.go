@@ -48,7 +48,9 @@ func (p *PinchTab) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, announcements.Close()) }()
-	p.planSandbox(ctx)
+	if err := p.planSandbox(ctx); err != nil {
+		return err
+	}
 
 	for delay, first := firstDelay, true; ctx.Err() == nil; delay, first = min(2*delay, maxDelay), false {
 		began := time.Now()

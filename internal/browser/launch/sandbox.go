@@ -52,14 +52,20 @@ func (p *PinchTab) TrySandbox(ctx context.Context) *SandboxFault {
 
 // planSandbox overrules PinchTab where it would turn off a sandbox that works.
 // Elsewhere PinchTab leaves the sandbox on, and a trial would only slow the start.
-func (p *PinchTab) planSandbox(ctx context.Context) {
-	if !p.inContainer || p.root {
-		return
+func (p *PinchTab) planSandbox(ctx context.Context) error {
+	if !p.inContainer && !p.root {
+		return nil
 	}
 	fault := p.TrySandbox(ctx)
-	if p.browser.Sandbox = fault == nil; fault != nil {
+	p.browser.Sandbox = fault == nil && p.inContainer
+	switch {
+	case fault == nil:
+	case p.opts.RequireSandbox:
+		return errors.New("upstream.requireSandbox is set, so the gate does not start: " + fault.String())
+	case !p.root: // Prepare has said that
 		p.opts.Log(fault.String())
 	}
+	return nil
 }
 
 var errCrashed = errors.New("the browser exited with an error")

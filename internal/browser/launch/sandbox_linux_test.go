@@ -28,9 +28,15 @@ func TestPlanSandbox_GivesUpTheSandboxOnlyWhereItIsTheCause(t *testing.T) {
 			if strings.Contains(c.browser, "sleep") {
 				p.trialTimeout = time.Second
 			}
-			p.planSandbox(t.Context())
+			if err := p.planSandbox(t.Context()); err != nil {
+				t.Fatal(err)
+			}
 			if p.browser.Sandbox != c.keep || !strings.Contains(logged, c.logged) || (logged == "") != (c.logged == "") {
 				t.Errorf("overrules PinchTab: %t, logged %q", p.browser.Sandbox, logged)
+			}
+			p.opts.RequireSandbox = true
+			if err := p.planSandbox(t.Context()); (err != nil) != (c.logged != "") {
+				t.Errorf("where the sandbox is required: %v", err)
 			}
 			if fault := p.TrySandbox(t.Context()); (fault != nil && fault.Fatal) != c.fatal {
 				t.Errorf("the fault is %+v", fault)
