@@ -57,6 +57,15 @@ func (id Identity) Lead() (lead []string) {
 	return lead
 }
 
+// SameCard gives the words of the part of a later copy that is to now what Card is to the element.
+func (id Identity) SameCard(now Identity) []string {
+	part := now.Node
+	for n := id.Node; id.Card != nil && n != id.Card && part.parent != nil; n = n.parent {
+		part = part.parent
+	}
+	return part.words()
+}
+
 // Candidates lists the elements that could be taken for one another: those with
 // a role, and with a normalized name but for its numbers. It fails only with ErrTooComplex.
 func (p *Page) Candidates(role, name string) ([]Identity, error) {

@@ -93,7 +93,7 @@ func (h *history) hasEntered(word string) bool {
 func (h *history) explainsCard(ref string, was, now dom.Identity) bool {
 	gone, came := lost(was.Context, now.Context), lost(now.Context, was.Context)
 	if !h.changed() {
-		return h.strongest == Points && slices.Equal(was.Headings, now.Headings) && (len(gone) == 0 || len(came) == 0)
+		return grewAround(was, now) || h.strongest == Points && slices.Equal(was.Headings, now.Headings) && (len(gone) == 0 || len(came) == 0)
 	}
 	// A button that was pressed already may by now belong to the next step or record.
 	replaced := !all(gone, dom.IsCount) && len(came) > 0 && !was.Describe().TakesText
@@ -101,6 +101,21 @@ func (h *history) explainsCard(ref string, was, now dom.Identity) bool {
 		return false
 	}
 	return h.keepsHeadings(was, now) && h.keepsLead(was, now) && h.mirrorsInput(ids(was.Context), ids(now.Context))
+}
+
+// grewAround reports that all the agent has seen around a control is still there, and that no id or amount has
+// joined it. So it is with a page that is still being drawn, or a list of suggestions that comes late.
+func grewAround(was, now dom.Identity) bool {
+	if !slices.Equal(was.Headings, now.Headings) || len(without(was.Context, slices.Concat(now.Headings, was.SameCard(now)))) > 0 {
+		return false
+	}
+	came := without(now.Context, was.Context)
+	for i, word := range came {
+		if dom.IsID(word) || dom.Digits(word) != "" && amount(came, i) {
+			return false
+		}
+	}
+	return true
 }
 
 // keepsLead lets the words that open a card come and go. They may be replaced only while an

@@ -3,6 +3,7 @@ package refs_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -81,7 +82,14 @@ func TestTheAgentsOwnActionExplainsFeedbackButNotAnotherRecord(t *testing.T) {
 		"a summary mirrors the fields":      {lone("nobody, 10115, small, no"), lone("Ann, 20095, large, yes"), both(typed("Ann"), typed("20095")), true},
 		"Enter in a field brings a message": {field("Choose a name"), field("That is taken"), pressedIt, true},
 		"typing renames the page":           {titledCard("Untitled"), titledCard("My notes"), typed("My notes"), true},
+		"a hint is drawn late":              {belowField(""), belowField("Type / to choose a block"), nothing, true},
+		"suggestions come late, and nearer": {"<section>Team" + belowField("") + "</section>", "<section>Team" + belowField("mallory") + "</section>", nothing, true},
 
+		"a fee is drawn late":                    {lone("Total"), lone("Total $120.00"), nothing, false},
+		"a record's id is drawn late":            {lone("Order"), lone("Order 1002"), nothing, false},
+		"a heading is drawn late":                {titledCard(""), titledCard("Invoice for Bo"), nothing, false},
+		"the name goes as other words come":      {"<section>Ann" + belowField("") + "</section>", "<section>" + belowField("Bo") + "</section>", nothing, false},
+		"a card empties with no action":          {lone("Refund Ann"), lone("Refund"), nothing, false},
 		"a card changes with no action":          {lone("Refund Ann"), lone("Refund Bo"), nothing, false},
 		"a card changes after a hover":           {lone("Refund Ann"), lone("Refund Bo"), hovered, false},
 		"a card changes after typing elsewhere":  {lone("Refund Ann"), lone("Refund Bo"), typed("ok"), false},
@@ -259,5 +267,19 @@ func TestARefusalGivesTheNodesNewName(t *testing.T) {
 		if changed, ok := errors.AsType[*refs.ChangedError](err); !ok || changed.Name != "Close Issue" || changed.NewName != want {
 			t.Errorf("%s: got %#v, want the new name %q", after, err, want)
 		}
+	}
+}
+
+func TestARefOfAListingInAnUnknownFormIsStillChecked(t *testing.T) {
+	b := newBrowser(t, rows(item, "Ann", "Bo"))
+	b.snapshot(refs.NewStore())
+	doc, _ := b.tab.Document(t.Context())
+	snapshot, ref := refs.NewSnapshot(pinchtab.JSONResponse(http.StatusOK, struct{ Tree string }{"?"}), doc, doc), b.ref("Ann")
+	if got := b.click(snapshot, ref); got != "Ann" {
+		t.Errorf("on the same page: got %s", got)
+	}
+	b.Mutate("T1", rows(item, "Cy", "Bo"))
+	if got := b.click(snapshot, ref); got != "refused" {
+		t.Errorf("with another record in its row: got %s", got)
 	}
 }

@@ -77,12 +77,7 @@ func TestErrand_APostWithAPictureInWordPress(t *testing.T) {
 		t.Fatal(err)
 	}
 	e.signIn(app.URL+"/wp-admin/post-new.php", "admin", `button "Log In`)
-	// The editor may still be drawing itself. The refusal then lists the page anew.
-	const title = `fill {"fields":[{"ref":%q,"text":"At the harbour"}]}`
-	if e.last = e.call(t, title, e.ref(`textbox "Add title`)); e.last.IsError {
-		e.last.Refused(t, "element_changed")
-		e.do(title, e.ref(`textbox "Add title`))
-	}
+	e.do(`fill {"fields":[{"ref":%q,"text":"At the harbour"}]}`, e.ref(`textbox "Add title`))
 	e.do(`press {"key":"Enter"}`)
 	e.do(`type {"text":"We sailed at noon.","enter":true}`)
 	e.do(`type {"text":"/image"}`)
