@@ -135,7 +135,7 @@ func (c *Checker) judge(ctx context.Context, tab pinchtab.Tab, location string) 
 	if failed {
 		state, err := tab.State(ctx)
 		if location = state.URL; err != nil || pinchtab.LoadFailed(location) {
-			location = "about:blank"
+			location = pinchtab.Blank
 		}
 	}
 	page := policy.ParseLocation(location)

@@ -132,7 +132,7 @@ func (l *Lease) lose(ctx context.Context, agent, tab string) {
 }
 
 // Blank reports whether the tab was last seen on about:blank.
-func (n Notes) Blank() bool { return n.Page.String() == "about:blank" }
+func (n Notes) Blank() bool { return n.Page.String() == pinchtab.Blank }
 
 // ClosePopup closes a tab that the call has opened, and goes back to the leased one.
 func (l *Lease) ClosePopup(ctx context.Context, popup string) error {

@@ -144,7 +144,7 @@ func (e *checker) barsAgents(page string) (d policy.Decision) {
 func (e *checker) load(ctx context.Context, browser instance, page string) (landed string, code pinchtab.LoadError, err error) {
 	err = e.link.WithBlankTab(ctx, browser.ID, func(tab pinchtab.Tab) (err error) {
 		switch landed, err = tab.Navigate(ctx, page); {
-		case landed == "about:blank": // the guard leaves a tab where it was
+		case landed == pinchtab.Blank: // the guard leaves a tab where it was
 			code = aborted
 			return err
 		case !pinchtab.LoadFailed(landed):

@@ -3,8 +3,6 @@ package pinchtab
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"net/http"
 	"regexp"
 	"strings"
 )
@@ -24,14 +22,4 @@ var loadErrorName = regexp.MustCompile(`\b(?:ERR|DNS)_[A-Z0-9_]{1,60}|HTTP ERROR
 func (t Tab) LoadError(ctx context.Context) LoadError {
 	element, _ := t.Markup(ctx, ".error-code") // the rest of the page quotes the address
 	return LoadError(cmp.Or(loadErrorName.FindString(element.HTML), "ERR_FAILED"))
-}
-
-// Navigate opens a page in the tab, and returns the location at which that ended.
-func (t Tab) Navigate(ctx context.Context, page string) (string, error) {
-	body, _ := json.Marshal(map[string]string{"url": page}) // strings
-	answer, err := t.Link.Fetch(ctx, Message{Method: http.MethodPost, Target: "/tabs/" + t.ID + "/navigate", Body: body})
-	if err != nil {
-		return "", err
-	}
-	return answer.Field("url"), nil
 }
