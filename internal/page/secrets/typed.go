@@ -59,7 +59,10 @@ func (t *Typed) Cut(path string) string {
 				if i := strings.Index(path+"/", "/"+spelling+"/"); i >= 0 {
 					end = min(end, i+1)
 				}
-				if i := strings.Index(path, spelling); i >= 0 && length == min(len(runes), minTyped) {
+				if length < min(len(runes), minTyped) {
+					continue
+				}
+				if i := strings.Index(path, spelling); i >= 0 {
 					end = min(end, i)
 				}
 			}
