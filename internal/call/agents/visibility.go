@@ -20,3 +20,9 @@ func (a *Agent) MayRead(page policy.Target) bool {
 	verdict := a.Policy.Decide(facts).Verdict
 	return verdict == policy.Allow || verdict == policy.Report
 }
+
+// ShowsFrame reports whether the agent may see into a frame. One with no address of its own goes by its parent.
+func (a *Agent) ShowsFrame(address string) bool {
+	frame := policy.ParseLocation(address)
+	return !frame.Web() || a.Policy.Loads(frame)
+}

@@ -90,7 +90,7 @@ func ForbiddenFrame(frame policy.Target) error {
 // Frame judges the address of one frame.
 func (c *Checker) Frame(location string) error {
 	agent, frame := c.Lease.Agent, policy.ParseLocation(location)
-	if !frame.Web() || agent.Policy.Loads(frame) {
+	if agent.ShowsFrame(location) {
 		return nil
 	}
 	return c.enforce(agent.Policy.Decide(policy.Call{Agent: agent.Name, Page: &frame}))

@@ -27,7 +27,6 @@ func planCode(ctx context.Context, r resolved, c *pinchtab.Call) *codePlan {
 		return nil
 	}
 	c.Set("text", "")
-	c.Args.Remove("submit") // it would send the empty field
 	boxes, _ := fullBoxes(ctx, r, c.Selector())
 	return &codePlan{boxes}
 }

@@ -34,6 +34,12 @@ func (s *subcall) complete(ctx context.Context, o outcome) error {
 	checkTick(ctx, o)
 	checkTyping(ctx, o)
 	checkScroll(ctx, o)
+	switch {
+	case o.plan.unlocks:
+		return s.fillIfUnlocked(ctx, o)
+	case o.plan.submits:
+		return s.submitTyped(ctx, o)
+	}
 	return nil
 }
 

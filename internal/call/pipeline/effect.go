@@ -68,8 +68,8 @@ func checkTick(ctx context.Context, o outcome) {
 func checkTyping(ctx context.Context, o outcome) {
 	c := o.plan.call
 	typed := c.Kind() == "type" && o.result.response.Field(c.ResultPath()+"result.typed") == "true"
-	if typed && o.resolved.element.ReadOnly && describeElement(ctx, o.resolved.lease.Tab(), c.Selector()).ReadOnly {
-		correct(o, "typed", false, "the field is read-only; if it has a picker, click it")
+	if typed && o.resolved.element.ReadOnly && staysReadOnly(ctx, o) {
+		correct(o, "typed", false, readOnlyWarning)
 	}
 }
 

@@ -9,49 +9,14 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"github.com/pinchgate/pinchgate/internal/page/dom"
 	"github.com/pinchgate/pinchgate/internal/page/refs"
 	"github.com/pinchgate/pinchgate/internal/page/secrets"
 	"github.com/pinchgate/pinchgate/internal/wire/compat"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
-	"github.com/pinchgate/pinchgate/internal/wire/refusal"
 )
 
 // minTraceable is the length below which a text turns up in calls by chance.
 const minTraceable = 4
-
-// caretHeight is the most that a code editor gives the text area which it hides at its caret.
-const caretHeight = 19
-
-// planField reads the element that an action would set, and refuses one on which PinchTab would report success and do nothing.
-func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (dom.Element, error) {
-	kind, field, tab := c.Kind(), r.element.Element, r.lease.Tab()
-	if !slices.Contains([]string{"fill", "select", "check", "uncheck"}, kind) || c.Selector() == "" || c.Semantic() {
-		return dom.Element{}, nil
-	}
-	if r.element.snapshot == nil {
-		field = describeElement(ctx, tab, c.Selector())
-	}
-	refuse := func(reason, hint string) (dom.Element, error) {
-		return field, refusal.New(refusal.BadRequest, "%s, so nothing was done", reason).WithHint(hint)
-	}
-	switch {
-	case field.Tag == "" || kind == "check" || kind == "uncheck":
-	case field.Toggle:
-		return refuse("a checkbox or a radio button takes no text", "Check or uncheck it.")
-	case kind == "select" && (!field.HoldsValue || field.TakesText && !field.Suggests):
-		return refuse("this element is not a list of the browser's own", "Click it, and then click the option. If it takes text, type first.")
-	case !field.HoldsValue && !field.Editable:
-		return refuse("this element is not a text field", "If it holds an editor, click it, press Control+a and type.")
-	case kind == "fill" && field.Tag == "textarea" && s.rewriter.Allows(compat.FillFallback):
-		// Such an editor would add the fill's text to what it has.
-		if box, err := tab.Box(ctx, c.Selector()); err == nil && box.Height <= caretHeight {
-			field.Editable = true
-			c.Set("text", "")
-		}
-	}
-	return field, nil
-}
 
 // typeIfNotFilled selects all and types, once, if a fill did not take. A field
 // that takes only real keystrokes gives a warning; a contenteditable gives no sign.

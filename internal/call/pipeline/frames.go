@@ -52,10 +52,7 @@ var describes = regexp.MustCompile(`(?i)^\s*(?:find|semantic):`)
 // avoidFrames changes a call so that a forbidden frame can be left out of what it reads.
 func avoidFrames(ctx context.Context, r resolved, c *pinchtab.Call) (rendering, error) {
 	if agent := r.lease.Agent; agent.EnforcesSites() {
-		c.ShowsFrame = func(address string) bool {
-			frame := policy.ParseLocation(address)
-			return !frame.Web() || agent.Policy.Loads(frame)
-		}
+		c.ShowsFrame = agent.ShowsFrame
 	}
 	frame, format := r.frames.Forbidden, c.Args.Text("format")
 	if frame == nil {
@@ -105,7 +102,7 @@ func leaveOutFrames(ctx context.Context, r resolved, response *pinchtab.Response
 	switch c, agent := r.lease.Call, r.lease.Agent; {
 	case !agent.EnforcesSites() || !response.OK() || !response.IsJSON():
 	case c.Renumbers():
-		response.Body = redact.Frames(response.Body, agent.Policy.Loads)
+		response.Body = redact.Frames(response.Body, agent.ShowsFrame)
 	case c.Route.Op == pinchtab.OpFind && r.frames.Forbidden != nil:
 		leaveOutMatches(ctx, r, response)
 	}
@@ -128,9 +125,10 @@ func nameUnlistedFrames(o outcome, response *pinchtab.Response) {
 	if o.plan.call.Route.Op != pinchtab.OpSnapshot || !response.OK() || !strings.Contains(page.HTML, "frame") {
 		return
 	}
-	addresses, _ := dom.Frames(page.URL, page.HTML) // then none is named
-	if response.Field("by") == "gate" {
-		addresses = nil
+	var addresses []string
+	if response.Field("by") != "gate" {
+		addresses, _ = dom.Frames(page.URL, page.HTML) // then none is named
+	} else {
 		for _, owner := range gjson.GetBytes(response.Body, `nodes.#(role=="Iframe")#`).Array() {
 			if !owner.Get("childFrameId").Exists() {
 				addresses = append(addresses, owner.Get("childFrameUrl").Str)

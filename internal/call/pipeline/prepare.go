@@ -24,6 +24,8 @@ type plan struct {
 	code *codePlan
 	// field is the element that the call would set, if its markup could be read.
 	field dom.Element
+	// unlocks is set if a fill follows once its field has the focus, and submits if its Enter follows once the text is typed.
+	unlocks, submits bool
 	// scrolledFrom is the page's box before a scroll whose effect has to be checked.
 	scrolledFrom *pinchtab.Box
 	// rendering is set if the gate gives a snapshot its format.
@@ -66,11 +68,15 @@ func (s *subcall) prepare(ctx context.Context, r resolved) (p plan, err error) {
 	if c.Route.Op == pinchtab.OpHandoff && !lease.Agent.May(policy.AllowResume) && c.Args.Remove("timeoutMs") != "" {
 		p.dropped = append(p.dropped, "timeoutMs")
 	}
-	if s.rewriter.Allows(compat.FillFallback) {
-		p.code = planCode(ctx, r, c)
-	}
 	if p.field, err = s.planField(ctx, r, c); err != nil {
 		return p, err
+	}
+	if s.rewriter.Allows(compat.FillFallback) {
+		p.unlocks = s.planUnlock(p.field, c)
+		p.code = planCode(ctx, r, c)
+		if p.submits = c.Kind() == "fill" && c.PressesEnter() && (p.code != nil || p.field.Editable); p.submits {
+			c.Args.Remove("submit") // it would send the field before the text is typed
+		}
 	}
 	p.scrolledFrom = s.planScroll(ctx, r)
 	if p.newRefs, p.before, err = s.readPageBefore(ctx, r); err != nil {

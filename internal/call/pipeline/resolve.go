@@ -161,6 +161,10 @@ func (s *subcall) findElement(ctx context.Context, lease *tabs.Lease) (e element
 			c.Aim(e.Selector)
 		}
 		return e, err
+	case op == pinchtab.OpUpload && c.Selector() == "" && c.Tab != "" && s.Drives():
+		e.URL, err = lease.Tab().Chooser(ctx)
+		e.Place = e.URL
+		return e, err
 	case op == pinchtab.OpAction && lease.Agent.Policy.HasRules() && c.MayPressSpace():
 		// A description is not looked up, since that could renumber the refs.
 		if c.Selector() != "" && !c.Semantic() && c.Tab != "" {

@@ -10,17 +10,15 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
-	"github.com/pinchgate/pinchgate/policy"
 )
 
 // Frames takes the nodes of forbidden frames out of a JSON snapshot, diff or capture. The other refs keep their numbers.
-func Frames(body []byte, loads func(policy.Target) bool) []byte {
+func Frames(body []byte, shows func(address string) bool) []byte {
 	verdicts := map[string]bool{"": false, gjson.GetBytes(body, "url").Str: false}
 	forbidden := func(address string) bool {
 		verdict, known := verdicts[address]
 		if !known {
-			frame := policy.ParseLocation(address)
-			verdict = frame.Web() && !loads(frame)
+			verdict = !shows(address)
 			verdicts[address] = verdict
 		}
 		return verdict

@@ -128,3 +128,16 @@ func TestAMalformedLineIsAnsweredAndTheRelayGoesOn(t *testing.T) {
 		gatetest.Has(t, answer, c[1])
 	}
 }
+
+func TestOnlyTheScansCommonFalseAlarmIsLeftOut(t *testing.T) {
+	s := enterShop(t, "")
+	for warning, told := range map[string]bool{"jailbreak pattern detected": false, "exfiltration pattern detected": true} {
+		s.gate.On("/text", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprintf(w, `{"url":%q,"text":"Two pears","idpiWarning":%q}`, shopURL, warning)
+		})
+		if answer := s.OK(t, "read").Text; strings.Contains(answer, warning) != told {
+			t.Errorf("with %q the model gets %s", warning, answer)
+		}
+	}
+}

@@ -14,7 +14,7 @@ import (
 const textPollPause = 500 * time.Millisecond
 
 func (p page) hasFrames() bool {
-	return p.By == "gate" && len(p.Nodes) > 0 && !p.Nodes[0].Truncated && slices.ContainsFunc(p.Nodes, func(n node) bool { return n.FrameID != "" })
+	return p.By == "gate" && len(p.Nodes) > 0 && !p.Nodes[0].Truncated && slices.ContainsFunc(p.Nodes, func(n node) bool { return n.Role == "Iframe" })
 }
 
 // relist takes a snapshot that the model is not shown.
@@ -43,7 +43,8 @@ func (c *call) awaitText(ctx context.Context, text string, gone bool, limit time
 		if err != nil {
 			return false, err
 		}
-		shown := slices.ContainsFunc(p.Nodes, func(n node) bool { return strings.Contains(n.Text, text) })
+		// What could not be read may still hold the text.
+		shown := gone && p.Truncated || slices.ContainsFunc(p.Nodes, func(n node) bool { return strings.Contains(n.Text, text) || gone && n.Truncated })
 		if shown != gone || time.Now().After(deadline) {
 			return shown != gone, nil
 		}

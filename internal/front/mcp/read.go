@@ -220,7 +220,7 @@ func wait(ctx context.Context, c *call, in waitArgs) error {
 		wanted = newCall("POST /wait", "notText", in.Text, "state", "hidden")
 	}
 	if err := c.aim(wanted, in.Ref); err != nil {
-		if !in.Gone {
+		if !in.Gone || c.session.view.byRef == nil {
 			return err
 		}
 		c.say("It is gone.")

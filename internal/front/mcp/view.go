@@ -29,6 +29,7 @@ type page struct {
 	Truncated      bool     `json:"truncated"`
 	UnlistedFrames []string `json:"unlistedFrames"`
 	By             string   `json:"by"`
+	AtAnchor       bool     `json:"atAnchor"`
 }
 
 type node struct {
@@ -46,6 +47,7 @@ type node struct {
 
 	// The rest is in the gate's own listing.
 	Type      string `json:"type"`
+	ReadOnly  bool   `json:"readOnly"`
 	Hint      string `json:"hint"`
 	MenuHref  string `json:"menuHref"`
 	Text      string `json:"text"`
@@ -132,7 +134,7 @@ func hash[T comparable](value T) uint64 { return maphash.Comparable(seed, value)
 func (v *view) take(tab string, p page, all bool) (u update) {
 	nodes := worthListing(p.Nodes)
 	nodes, u.cut = nodes[:min(len(nodes), maxEntries)], p.Truncated || len(nodes) > maxEntries
-	old, place := v.byKey, hash([2]string{tab, strings.TrimSuffix(p.URL, "#")})
+	old, place := v.byKey, hash([2]string{tab, p.address()})
 	if place != v.place {
 		old = nil
 	}
@@ -272,10 +274,21 @@ func (n node) String() string {
 	if n.Disabled {
 		text += " disabled"
 	}
+	if n.ReadOnly {
+		text += " read-only"
+	}
 	if n.Hidden {
 		text += " hidden"
 	}
 	return text
+}
+
+// address leaves out a fragment that leads to no other page.
+func (p page) address() string {
+	if address, fragment, _ := strings.Cut(p.URL, "#"); fragment == "" || p.AtAnchor {
+		return address
+	}
+	return p.URL
 }
 
 // frameOf names the frame of a text box, if it is in one. With PinchTab's listing a secret is refused there,

@@ -42,8 +42,8 @@ type Node struct {
 
 var (
 	readAttrs = []string{
-		"action", "alt", "aria-hidden", "aria-label", "aria-labelledby", "aria-level", "class", "contenteditable", "for",
-		"form", "formaction", "formmethod", "hidden", "href", "list", "method", "multiple", "name", "open", "placeholder",
+		"action", "alt", "aria-hidden", "aria-label", "aria-labelledby", "aria-level", "class", "contenteditable", "disabled", "for",
+		"form", "formaction", "formmethod", "hidden", "href", "list", "maxlength", "method", "multiple", "name", "open", "placeholder",
 		"readonly", "role", "style", "title", "type", "value",
 	}
 	voidTags = []string{
@@ -183,8 +183,10 @@ type Element struct {
 	Password, TakesText bool
 	// Editable is set for a contenteditable element, which ignores a fill.
 	Editable bool
-	// ReadOnly is set for a field that takes no keys.
-	ReadOnly bool
+	// ReadOnly is set for a field that takes no keys, and Picked if that is only to show a picker, whose choice its form sends.
+	ReadOnly, Picked bool
+	// MaxLength is the most UTF-16 units that can be typed into it, or 0.
+	MaxLength int
 	// Locator finds the element by its id or name, if it has a plain one.
 	Locator string
 }
@@ -199,6 +201,10 @@ func (n *Node) Describe() (e Element) {
 	e.Toggle = n.Tag == "input" && (n.InputType() == "checkbox" || n.InputType() == "radio")
 	e.HoldsValue = n.isField() && !e.Toggle && (n.Tag != "input" || inputRoles[n.InputType()] != "button") || strings.Contains(n.Tag, "-")
 	e.TakesText = e.Editable || n.Tag == "textarea" || n.Tag == "input" && slices.Contains(textTypes, n.InputType())
+	e.Picked = e.ReadOnly && n.Has("name") && strings.Contains(strings.ToLower(n.Attr("class")), "pick")
+	if e.TakesText && !e.Editable && n.InputType() != "number" {
+		e.MaxLength, _ = strconv.Atoi(strings.TrimSpace(n.Attr("maxlength"))) // the browser ignores a bad one too
+	}
 	for _, key := range []string{"name", "id"} {
 		if value := n.Attr(key); plainTag.MatchString(n.Tag) && plainValue.MatchString(value) {
 			e.Locator = fmt.Sprintf("%s[%s=%q]", n.Tag, key, value)

@@ -97,6 +97,23 @@ func (t *tab) checkLock(ctx context.Context, c *pinchtab.Call, next pinchtab.Sen
 	return err
 }
 
+// change runs a function that changes the node, and returns what kept it from that. Its errors are answers.
+func (a action) change(ctx context.Context, function string, args ...any) (problem string, err error) {
+	if err := a.tab.checkLock(ctx, a.Call, a.next); err != nil {
+		return "", err
+	}
+	running, cancel := a.tab.untilDialog(ctx, actTimeout)
+	defer cancel()
+	if problem, err = call[string](running, a.node, function, args...); err == nil {
+		return problem, nil
+	}
+	var dialog bool
+	if a.tab.locking(func() { dialog = a.tab.dialog }); dialog {
+		return "", pinchtab.OpenedDialog()
+	}
+	return "", failure(ctx, err)
+}
+
 type aimed struct {
 	Point, Near    *pinchtab.Point
 	Problem        string
@@ -179,15 +196,7 @@ func (a action) press(ctx context.Context) (*pinchtab.Response, error) {
 	case err != nil:
 		return a.notDone(ctx, err)
 	case state.Option:
-		if err := a.tab.checkLock(ctx, a.Call, a.next); err != nil {
-			return nil, err
-		}
-		if chosen, err := call[bool](ctx, a.node, "choose", want); err != nil {
-			return nil, failure(ctx, err)
-		} else if !chosen {
-			return a.notDone(ctx, errors.New("element is disabled"))
-		}
-		return a.Done(done), nil
+		return a.byScript(ctx, "choose", want, a.done(done))
 	case a.MayOpenPopup():
 		return a.click(ctx, a.Call)
 	case a.framed() && state.Checked == "":

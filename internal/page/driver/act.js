@@ -107,10 +107,10 @@ const announce = (el) => ['input', 'change'].forEach((type) => el.dispatchEvent(
 // choose sets an option of the browser's own list, which has no place to click while it is closed.
 function choose(selected) {
   const list = this.closest('select');
-  if (this.matches(':disabled') || list.matches(':disabled')) return false;
+  if (this.matches(':disabled') || list.matches(':disabled')) return 'is disabled';
   this.selected = selected;
   announce(list);
-  return true;
+  return '';
 }
 
 // scrollPane moves the pane around the node. Without a node it moves the page or, if that is fixed, its largest pane.
@@ -137,12 +137,15 @@ function reveal({ x, y }) {
   return { x, y: y + before - scrollY };
 }
 
+// address is the document's, or that of the origin which it has from its parent. A sandboxed frame may have neither.
+const address = () => [location.href, origin].find((text) => text.startsWith('http'))?.slice(0, 2048) ?? '';
+
 // attach puts files into the node, or into the one file field that it labels or holds. It returns what kept it from that.
-function attach(files, onlyOwnOrigin) {
+function attach(files, needsAddress) {
   const el = elementOf(this);
   const inside = el.querySelectorAll('input[type=file]');
   const input = [el, el.control, inside.length === 1 && inside[0]].find((field) => field && isFileInput(field));
-  if (!input || onlyOwnOrigin && [...location.ancestorOrigins].some((above) => above !== origin)) return 'no field';
+  if (!input || needsAddress && window !== top && !address()) return 'no field';
   if (input.matches(':disabled')) return 'the file field is disabled';
   if (files.length > 1 && !input.multiple) return 'the field takes only one file';
   const transfer = new DataTransfer();
@@ -194,5 +197,5 @@ const world = () => globalThis;
 
 return {
   list, nextHost, adoptRoot, find, inspect, position, fromFrame, focus, fill, insert, select,
-  aim, fence, unfence, stateOf, choose, scrollPane, reveal, attach, watch, quiet, whereabouts, world,
+  aim, fence, unfence, stateOf, choose, scrollPane, reveal, address, attach, watch, quiet, whereabouts, world,
 };

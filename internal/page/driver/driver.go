@@ -107,6 +107,9 @@ func (d *Driver) drive(ctx context.Context, t *tab, c *pinchtab.Call, next pinch
 	case pinchtab.OpDialog, pinchtab.OpBack, pinchtab.OpForward, pinchtab.OpReload:
 		return t.settling(ctx, c, func() (*pinchtab.Response, error) { return next(ctx, c) })
 	case "url", "html":
+		if c.OfChooser {
+			return t.chooserAddress(ctx)
+		}
 		if response := t.readDocument(ctx, c); response != nil {
 			return response, nil
 		}
@@ -129,7 +132,7 @@ func (d *Driver) attach(ctx context.Context, id string) *tab {
 	if known && t.alive() {
 		return t
 	}
-	fresh, err := attachTab(ctx, d.browsers, id)
+	fresh, err := attachTab(ctx, d.browsers, id, nil)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, other := range d.tabs.Values() {

@@ -41,7 +41,7 @@ func (t *tab) attachRemote(ctx context.Context, id cdp.FrameID) (remote *tab, er
 		}
 	})
 	if remote == nil {
-		if remote, err = attachTab(ctx, t.browsers, string(id)); err != nil {
+		if remote, err = attachTab(ctx, t.browsers, string(id), t); err != nil {
 			return nil, err
 		}
 	}
@@ -107,17 +107,12 @@ func (a action) done(result pinchtab.Result) func() (*pinchtab.Response, error) 
 	return func() (*pinchtab.Response, error) { return a.Done(result), nil }
 }
 
-// byScript runs a function that tells what kept it from its work, and goes on if nothing did.
-func (a action) byScript(ctx context.Context, function, text string, then func() (*pinchtab.Response, error)) (*pinchtab.Response, error) {
-	if err := a.tab.checkLock(ctx, a.Call, a.next); err != nil {
-		return nil, err
-	}
-	running, cancel := a.tab.untilDialog(ctx, actTimeout)
-	defer cancel()
-	problem, err := call[string](running, a.node, function, text)
+// byScript goes on if nothing kept a function from its work.
+func (a action) byScript(ctx context.Context, function string, arg any, then func() (*pinchtab.Response, error)) (*pinchtab.Response, error) {
+	problem, err := a.change(ctx, function, arg)
 	switch {
 	case err != nil:
-		return nil, failure(ctx, err)
+		return nil, err
 	case problem != "":
 		return a.notDone(ctx, errors.New("element "+problem))
 	}

@@ -55,7 +55,7 @@ function select(wanted) {
   const option = options.find((o) => o.value === wanted) ?? options.find((o) => loosely(o.text) === loosely(wanted)) ??
     options.find((o) => loosely(o.text).includes(loosely(wanted)));
   if (!option) return 'has no such option';
-  return choose.call(option, true) ? '' : 'is disabled';
+  return choose.call(option, true);
 }
 
 // fieldAt reads a selector as PinchTab would. The listed nodes stand for those in shadow roots.

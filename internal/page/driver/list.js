@@ -77,6 +77,7 @@ function describe(el, role, around) {
     value: valueOf(el, role).slice(0, 64 << 10) || undefined,
     checked: checkedOf(el) || undefined,
     disabled: el.matches(':disabled') || attr(el, 'aria-disabled') === 'true' || undefined,
+    readOnly: el.matches('input[readonly], textarea[readonly]') && role !== 'combobox' || undefined,
     hint: node.name ? undefined : hintAt(el),
     menuHref: role === 'link' && around.inMenu && /^([^#]|#!?\/)/.test(attr(el, 'href')) && el.protocol?.startsWith('http') ? el.href.slice(0, 2048) : undefined,
   };
@@ -129,7 +130,7 @@ async function list(freshRef, span, all, maxText, parseWait) {
     visit(root, { depth: 0 });
   }
   hosts = unopened.slice(0, 16);
-  return JSON.stringify({ url: location.href, title: oneLine(document.title), firstRef, nodes, truncated: full(), hosts: hosts.length });
+  return JSON.stringify({ url: location.href, title: oneLine(document.title), atAnchor: !!document.querySelector(':target'), firstRef, nodes, truncated: full(), hosts: hosts.length });
 }
 
 // hosts are custom elements that may have a closed shadow root, which only DevTools can tell.

@@ -38,11 +38,12 @@ type node struct {
 	Value    string `json:"value,omitempty"`
 	Checked  string `json:"checked,omitempty"`
 	Disabled bool   `json:"disabled,omitempty"`
+	ReadOnly bool   `json:"readOnly,omitempty"`
 	// Hint is what the markup calls a control that has no name.
 	Hint string `json:"hint,omitempty"`
 	// MenuHref is where a link in the site's menus leads.
 	MenuHref string `json:"menuHref,omitempty"`
-	// Text is that of a whole document, on its root.
+	// Text is that of a whole document, on its root. Truncated is set there, or on a frame that could not be read.
 	Text      string `json:"text,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
 
@@ -59,6 +60,8 @@ type listing struct {
 	Nodes     []node `json:"nodes"`
 	Count     int    `json:"count"`
 	Truncated bool   `json:"truncated,omitempty"`
+	// AtAnchor is set if the address's fragment only names a place in the page.
+	AtAnchor bool `json:"atAnchor,omitempty"`
 	// Untrusted is PinchTab's own mark on a snapshot.
 	Untrusted bool `json:"untrustedContent"`
 }
@@ -109,7 +112,7 @@ func (l *lister) listFrame(ctx context.Context, f *frame) error {
 	}
 	l.size += doc.size
 	if l.frames[doc.FirstRef], l.Truncated = f, l.Truncated || doc.Truncated; f.parent == nil {
-		l.URL, l.Title = doc.URL, doc.Title
+		l.URL, l.Title, l.AtAnchor = doc.URL, doc.Title, doc.AtAnchor
 	}
 	for _, n := range doc.Nodes {
 		if len(l.Nodes) >= maxNodes {
@@ -138,9 +141,11 @@ func (l *lister) listChild(ctx context.Context, parent *frame, owner int) {
 	began, waited := time.Now(), l.waited
 	ctx, cancel := context.WithTimeout(ctx, max(frameWait-waited, frameWait/10))
 	defer cancel()
-	if child, err := l.tab.childFrame(ctx, parent, l.Nodes[owner].Ref); err == nil {
-		_ = l.listFrame(ctx, child)
+	child, err := l.tab.childFrame(ctx, parent, l.Nodes[owner].Ref)
+	if err == nil {
+		err = l.listFrame(ctx, child)
 	}
+	l.Nodes[owner].Truncated = err != nil && !errors.Is(err, errNotShown) && !errors.Is(err, errNoMatch)
 	if l.waited = waited + time.Since(began); len(l.Nodes) > owner+1 {
 		root := l.Nodes[owner+1]
 		l.Nodes[owner].ChildFrameID, l.Nodes[owner].ChildFrameURL = root.FrameID, root.FrameURL

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"strings"
@@ -40,6 +41,9 @@ type tab struct {
 	// locked and scoped are set once PinchTab may hold a lock on it, or apply selectors to one of its frames.
 	locked, scoped  atomic.Bool
 	shown, detached atomic.Bool
+	// root is the session with the tab itself. Only that one has a chooser, from whichever frame.
+	root    *tab
+	chooser atomic.Pointer[chooser]
 
 	mu sync.Mutex
 	// frames are those of the latest listing, by their first ref.
@@ -57,7 +61,6 @@ type tab struct {
 	drawing int
 	dialog  bool
 	login   *login
-	chooser *page.EventFileChooserOpened
 	// changed is closed, and replaced, with each event.
 	changed chan struct{}
 }
@@ -71,8 +74,9 @@ type load struct {
 	dropped bool
 }
 
-func attachTab(ctx context.Context, browsers devtools.Tabs, id string) (t *tab, err error) {
+func attachTab(ctx context.Context, browsers devtools.Tabs, id string, root *tab) (t *tab, err error) {
 	t = &tab{id: strings.Clone(id), browsers: browsers, pending: map[string]time.Time{}, changed: make(chan struct{})}
+	t.root = cmp.Or(root, t)
 	if t.session, err = browsers.Attach(ctx, id, t.handle); err != nil {
 		return nil, err
 	}
@@ -140,8 +144,8 @@ func (t *tab) handle(conn *devtools.Conn, e devtools.Event) {
 	case page.JavascriptDialogOpening.Method, page.JavascriptDialogClosed.Method:
 		t.dialog = e.Method == page.JavascriptDialogOpening.Method
 	case page.FileChooserOpened.Method:
-		if chooser, ok := devtools.As(e, page.FileChooserOpened); ok {
-			t.chooser = &chooser
+		if opened, ok := devtools.As(e, page.FileChooserOpened); ok {
+			t.root.chooser.Store(&chooser{&frame{tab: t, id: opened.FrameID}, opened.BackendNodeID})
 		}
 	case page.FrameRequestedNavigation.Method:
 		if p.Disposition == "currentTab" {
@@ -156,7 +160,8 @@ func (t *tab) handle(conn *devtools.Conn, e devtools.Event) {
 			clear(t.pending)
 			t.dropFrames()
 			t.begin(t.id, loadWait)
-			t.load.committed, t.chooser, t.world = true, nil, ""
+			t.chooser.Store(nil)
+			t.load.committed, t.world = true, ""
 		}
 	case page.FrameStartedNavigating.Method:
 		if p.FrameID == t.id {

@@ -13,7 +13,7 @@ import (
 
 func TestFramesWorkUnderLaunch(t *testing.T) {
 	const seed = "JBSWY3DPEHPK3PXP"
-	d := newDesk(t, true, `policy: {allowedDomains: [127.0.0.1, "*.shop.localhost", id.localhost, slow.localhost]}
+	d := newDesk(t, true, `policy: {allowedDomains: [127.0.0.1, "*.shop.localhost", id.localhost, slow.localhost], allowUploads: true}
 secrets:
   pw: {value: correct-horse, domains: [id.localhost, id.shop.localhost]}
   otp: {totp: `+seed+`, domains: [id.localhost, id.shop.localhost], anyField: true}
@@ -40,6 +40,23 @@ secrets:
 			d.expect(t, "a=Ann&b=Oslo&c=2&d=on&e=1")
 			d.ok(t, `wait {"text":"Saved.","seconds":5}`)
 			mustSay(t, d.ok(t, "read").Text, "Saved.")
+		})
+
+		t.Run(host+": a file chooser", func(t *testing.T) {
+			page := d.ok(t, `navigate {"url":%q}`, framed(host, `<button onclick="const field = document.createElement('input'); field.type = 'file';
+field.onchange = () => tell(field.files[0].name); field.click()">Attach</button>`, `<input type=file onchange="tell('outer')">`))
+			for _, open := range []string{`click {"ref":%q}`, `press {"ref":%q,"key":"Enter"}`} {
+				mustSay(t, d.ok(t, open, refNamed(t, page.Text, "Attach")).Text, "file chooser")
+				d.ok(t, `upload {"files":["note.txt"]}`)
+				d.expect(t, "note.txt")
+			}
+		})
+
+		t.Run(host+": a list that asks before it changes", func(t *testing.T) {
+			page := d.ok(t, `navigate {"url":%q}`, framed(host, `<select aria-label=Plan onchange="tell(confirm('Sure?'))"><option>Free<option>Paid</select>`, ""))
+			d.call(t, `fill {"fields":[{"ref":%q,"option":"Paid"}]}`, refNamed(t, page.Text, "Plan")).Refused(t, "dialog_blocking")
+			d.ok(t, `dialog {"accept":true}`)
+			d.expect(t, "true")
 		})
 
 		t.Run(host+": a password, which stays hidden once it is shown and edited", func(t *testing.T) {
@@ -99,6 +116,18 @@ boxes[0].value = 0</script>`, `<input aria-label=Outer value=seven>`))
 		busy := `<script>onload = () => setTimeout(() => { const r = new XMLHttpRequest(); r.open('GET', '/hang', false); r.send() })</script>`
 		d.ok(t, `navigate {"url":%q,"newTab":true}`, framed("slow.localhost", busy, "<button>Outer</button>"))
 		mustSay(t, d.ok(t, "snapshot").Text, `button "Outer"`, "navigate to http://slow.localhost")
+		mustSay(t, d.call(t, `wait {"text":"Working","gone":true,"seconds":1}`).Text, "wait_timeout")
 		d.ok(t, "close_tab")
 	})
+}
+
+func TestAnUploadToAFramesChooserIsJudgedByThatFrame(t *testing.T) {
+	d := newDesk(t, true, `policy: {allowedDomains: [127.0.0.1, id.localhost], allowUploads: true, rules: [{actions: [upload], domains: [id.localhost], effect: deny}]}`+"\n")
+	inner := strings.Replace(d.serve(`<input type=file aria-label=Inner onchange="tell('inner')">`), "127.0.0.1", "id.localhost", 1)
+	page := d.open(t, fmt.Sprintf(`<input type=file aria-label=Outer onchange="tell('outer')"><iframe src=%q></iframe>`, inner))
+	d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Inner"))
+	d.call(t, `upload {"files":["note.txt"]}`).Refused(t, "rule_denied")
+	d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Outer"))
+	d.ok(t, `upload {"files":["note.txt"]}`)
+	d.expect(t, "outer")
 }

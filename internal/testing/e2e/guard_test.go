@@ -40,7 +40,9 @@ func TestGuard_TellsTheAgentWhatWasNotSent(t *testing.T) {
 	})
 	t.Run("however it was caused", func(t *testing.T) {
 		p := g.open(t, "/form")
-		mustRefuse(t, p.press("#fetch"), "request_denied")
+		reply := p.press("#fetch")
+		mustRefuse(t, reply, "request_denied")
+		mustSay(t, reply.Field("details.hint"), "If the page goes on waiting for it, reload")
 		mustRefuse(t, p.press("#out"), "request_denied")
 		mustRefuse(t, p.post("/action", `{"kind":"press","key":"Enter","selector":"[name=note]"}`), "request_denied")
 		mustRefuse(t, p.post("/actions", `{"actions":[{"kind":"hover","selector":"#menu"},{"kind":"click","selector":"#form"}]}`), "request_denied")

@@ -111,6 +111,15 @@ func TestLogin_ACodeIsDeliveredOnceAndThePageStaysReadable(t *testing.T) {
 		}
 	})
 
+	t.Run("a fill that submits", func(t *testing.T) {
+		s.site.Page("/enter", `<form onsubmit="document.title = code.value; return false"><input id=code aria-label=Code></form>`)
+		p := openPage(t, s.agent, s.local("/enter"))
+		reply := mustOK(t, p.post("/action", `{"kind":"fill","text":"{{secret:otp}}","submit":true,"ref":"`+refOf(t, p.snapshot(), "textbox", "Code", 0)+`"}`))
+		if sent := p.via(s.direct).title(); !totp.Validate(sent, loginSeed) || reply.Field("result.submitted") != "true" {
+			t.Errorf("the page has sent %q; answer: %s", sent, reply.Body)
+		}
+	})
+
 	t.Run("a form that sends itself", func(t *testing.T) {
 		s.site.Page("/self", `<main><form><input name="code" aria-label="Code" oninput="if (value.length == 6) form.submit()"></form><script>document.write('At ' + location)</script></main>`)
 		p := openPage(t, s.agent, s.local("/self"))

@@ -4,9 +4,11 @@ package e2e_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/pinchgate/pinchgate/internal/testing/mcptest"
 	"github.com/pinchgate/pinchgate/internal/testing/rig"
 )
 
@@ -81,6 +83,31 @@ onkeydown = () => steps.shift()()</script>`))
 			} else {
 				d.call(t, `scroll {"down":200}`).Refused(t, "no_effect")
 			}
+		})
+		t.Run("a field takes only what a user could put there", func(t *testing.T) {
+			page := d.open(t, `<form method=post action=/got><input name=a aria-label=Total value=9 readonly><input name=b aria-label=Code maxlength=4>
+<input name=c aria-label=User readonly onfocus="readOnly = false"><input name=d aria-label=Day readonly class=datepicker>
+<select name=e aria-label=Size><option>Small<option disabled>Large<optgroup disabled><option>Huge</optgroup><option>Large plus</select><button>Send</button></form>`)
+			set := func(name, key, text string) mcptest.Result {
+				return d.call(t, `fill {"fields":[{"ref":%q,%q:%q}]}`, refNamed(t, page.Text, name), key, text)
+			}
+			mustSay(t, set("Total", "text", "1").Refused(t, "no_effect").Text, "read-only")
+			mustSay(t, set("Code", "text", "12345").Refused(t, "bad_request").Text, "at most 4")
+			set("Size", "option", "large").Refused(t, "bad_request")
+			set("Size", "option", "Huge").Refused(t, "bad_request")
+			set("Code", "text", "äöüß").OK(t)
+			set("User", "text", "ann").OK(t)
+			set("Day", "text", "2026-12-31").OK(t)
+			set("Size", "option", "plus").OK(t)
+			d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Send"))
+			if got := d.take(1); len(got) != 1 || !regexp.MustCompile(`^a=9&b=[^&]+&c=ann&d=2026-12-31&e=Large\+plus$`).MatchString(got[0]) {
+				t.Errorf("the site got %q", got)
+			}
+		})
+		t.Run("a fill that the gate types is submitted after its text", func(t *testing.T) {
+			p := openPage(t, d.agent, d.serve(`<div id=chat contenteditable onkeydown="if (event.key === 'Enter') { tell(textContent); return false }">old</div>`))
+			mustSay(t, mustOK(t, p.post("/action", `{"kind":"fill","selector":"#chat","text":"hello","submit":true}`)).Body, `"submitted":true`)
+			d.expect(t, "hello")
 		})
 		t.Run("a new tab is shown", func(t *testing.T) {
 			const menu = `<button onclick="requestAnimationFrame(() => tell(document.visibilityState))">Menu</button>`

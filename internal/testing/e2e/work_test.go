@@ -122,6 +122,20 @@ func TestOrdinaryPagesWorkUnderLaunch(t *testing.T) {
 		}
 	})
 
+	t.Run("a jump within the page keeps the refs", func(t *testing.T) {
+		page := d.open(t, `<a href=#end>Down</a><p style="height:2000px"></p><button id=end onclick="tell('end')">End</button>`)
+		d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Down"))
+		d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "End"))
+		d.expect(t, "end")
+	})
+
+	t.Run("a site that never answers", func(t *testing.T) {
+		d.site.Handle("/silent", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+		d.open(t, "<button>Here</button>")
+		mustSay(t, d.call(t, `navigate {"url":%q}`, d.site.URL("127.0.0.1", "/silent")).Refused(t, "page_load_failed").Text, "the site is slow")
+		mustSay(t, d.ok(t, "snapshot").Text, `button "Here"`)
+	})
+
 	t.Run("an address that gives no page", func(t *testing.T) {
 		d.site.Handle("/empty", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) }))
 		here := d.serve("<h1 id=end>Here</h1>")

@@ -33,6 +33,8 @@ type Call struct {
 	ShowsFrame func(address string) bool
 	// Frame has a Driver look for the call's form field in that frame.
 	Frame string
+	// OfChooser has a Driver give the address of the document that has opened a file chooser.
+	OfChooser bool
 	// HasSecret keeps a Driver from typing into a frame by keys, which the page around it could catch.
 	HasSecret bool
 

@@ -3,6 +3,7 @@ package pinchtab
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,11 @@ func DialogOpen(err error) bool {
 
 // DialogBlocking is PinchTab's code for an action that has opened a dialog.
 const DialogBlocking = "dialog_blocking"
+
+// OpenedDialog is that answer, as Link.Send would give it.
+func OpenedDialog() error {
+	return &Failure{JSONResponse(http.StatusInternalServerError, ErrorBody{DialogBlocking, "the action has opened a dialog"})}
+}
 
 // dialogBlocked takes its place after 0.15. It is also the answer to any call that finds a dialog open, where 0.15 hangs.
 const dialogBlocked = "dialog_blocked"

@@ -20,6 +20,12 @@ type Scene struct {
 // Facts describes a checked call to policy, by its effects.
 func (c *Call) Facts(agent string, scene Scene) policy.Call {
 	facts := policy.Call{Agent: agent, Needs: c.needs(), Destinations: c.destinations, Acts: c.acts(scene)}
+	if scene.Frame != nil { // what is done there is done on its site too
+		for _, act := range facts.Acts {
+			act.Site = scene.Frame
+			facts.Acts = append(facts.Acts, act)
+		}
+	}
 	facts.Wordless, facts.AnyPage = c.wordless(), c.reachesAnyPage(scene.Field)
 	if c.OnPage() {
 		facts.Page = scene.Page

@@ -174,12 +174,8 @@ func (c *Call) inputActs(scene Scene) []policy.Act {
 	if c.Args.Text("dialogText") != "" {
 		acts = append(acts, policy.Act{Action: policy.Type})
 	}
-	for i, act := range slices.Clone(acts) {
+	for i := range acts {
 		acts[i].Site = scene.Page
-		if scene.Frame != nil {
-			act.Site = scene.Frame
-			acts = append(acts, act)
-		}
 	}
 	return acts
 }

@@ -85,6 +85,14 @@ func (t Tab) Document(ctx context.Context) (Document, error) {
 	return t.read(ctx, t.get("/html"))
 }
 
+// Chooser returns the address of the document whose file chooser is open, or "". It takes a Driver.
+func (t Tab) Chooser(ctx context.Context) (string, error) {
+	c := t.get("/url")
+	c.OfChooser = true
+	doc, err := fetchJSON[Document](ctx, t.Link, c.Message())
+	return doc.URL, err
+}
+
 func (t Tab) get(route string) *Call {
 	c := New(http.MethodGet, route)
 	c.Tab = t.ID
