@@ -1,6 +1,6 @@
 # The gate, PinchTab and Chrome in one container. docs/deploy.md explains the parts.
 #
-#   echo "AGENT_TOKEN=$(openssl rand -hex 24)" > .env
+#   echo "AGENT_TOKEN=$(openssl rand -hex 24)" >> .env
 #   docker compose up --build --detach
 name: pinchgate
 
@@ -17,13 +17,15 @@ services:
     image: pinchgate-launch
     pull_policy: build
     # For Chrome's sandbox.
-    extends: {file: seccomp/engines.yaml, service: "engine-${ENGINE:-${DOCKER_HOST:+guessed}}"}
+    extends: {file: seccomp/engines.yaml, service: "engine-${ENGINE:-${DOCKER_HOST:+podman}}"}
+    cap_add: [SYS_CHROOT]
     restart: unless-stopped
     ports:
       - "9860:9860"
       - "127.0.0.1:9861:9861"
     environment:
       AGENT_TOKEN: ${AGENT_TOKEN:?put a random token in .env}
+      PINCHGATE_UPSTREAM_REQUIRE_SANDBOX: ${REQUIRE_SANDBOX:-true}
       # This wins over the config file, which may name an address on another network.
       PINCHGATE_EGRESS_LISTEN: 127.0.0.1:9862
     volumes:

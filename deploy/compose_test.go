@@ -54,12 +54,13 @@ func TestCompose_PublishesOnlyTheGateAndKeepsItsVolumes(t *testing.T) {
 		_, err := os.Stat(source.Str) // Docker would mount an empty folder in its place
 		must(t, err)
 	}
+	same(t, "the sandbox is required", gate.Get("environment.PINCHGATE_UPSTREAM_REQUIRE_SANDBOX").Bool(), true)
 	same(t, "/tmp can be written", strings.HasPrefix(gate.Get("tmpfs.0").Str, "/tmp:"), true)
 	loadGuarded(t, composeGate, "AGENT_TOKEN="+agentToken)
 }
 
 func TestCompose_AllowsChromesSandboxOnEachEngine(t *testing.T) {
-	const docker, podman = `[["no-new-privileges:true","seccomp=seccomp/pinchgate.json"]]`, `[["no-new-privileges:true"],["SYS_CHROOT"]]`
+	const docker, podman = `[["no-new-privileges:true","seccomp=seccomp/pinchgate.json"],["SYS_CHROOT"]]`, `[["no-new-privileges:true"],["SYS_CHROOT"]]`
 	t.Setenv("AGENT_TOKEN", agentToken)
 	t.Setenv("PINCHTAB_TOKEN", agentToken)
 	socket := "unix://" + t.TempDir() + "/unused.sock"
@@ -75,7 +76,17 @@ func TestCompose_AllowsChromesSandboxOnEachEngine(t *testing.T) {
 			text, err := json.Marshal(got)
 			must(t, err)
 			same(t, fmt.Sprint(file, c), string(text), c.want)
-			same(t, fmt.Sprint("a guess requires the sandbox: ", file, c), service.Get("environment.PINCHGATE_UPSTREAM_REQUIRE_SANDBOX").Bool(), c.host != "" && c.engine == "")
 		}
 	}
+}
+
+func TestCompose_LeavesNoSecretForGitToPickUp(t *testing.T) {
+	checkout := t.TempDir()
+	must(t, os.Mkdir(checkout+"/deploy", 0o755))
+	write(t, checkout, ".gitignore", recipe(t, "../.gitignore"))
+	write(t, checkout, "deploy/.gitignore", recipe(t, ".gitignore"))
+	run(t, "git", "init", "--quiet", checkout)
+	secrets := []string{"deploy/.env", "deploy/admin.token", "deploy/compose/gate/tls.key", "deploy/separate/gate/key.pem"}
+	ignored := run(t, "git", append([]string{"-C", checkout, "check-ignore"}, secrets...)...)
+	same(t, "what git ignores", strings.TrimSpace(ignored), strings.Join(secrets, "\n"))
 }

@@ -1,6 +1,6 @@
 # The gate and PinchTab, each in a container of its own. The request guard needs compose.yaml instead.
 #
-#   printf 'PINCHTAB_TOKEN=%s\nAGENT_TOKEN=%s\n' $(openssl rand -hex 24) $(openssl rand -hex 24) > .env
+#   printf 'PINCHTAB_TOKEN=%s\nAGENT_TOKEN=%s\n' $(openssl rand -hex 24) $(openssl rand -hex 24) >> .env
 #   docker compose --file separate.yaml up --build --detach
 name: pinchgate-separate
 
@@ -37,7 +37,8 @@ services:
     image: pinchgate-browser
     entrypoint: [dumb-init, --single-child, --, /etc/pinchtab/start]
     # For Chrome's sandbox.
-    extends: {file: seccomp/engines.yaml, service: "engine-${ENGINE:-${DOCKER_HOST:+guessed}}"}
+    extends: {file: seccomp/engines.yaml, service: "engine-${ENGINE:-${DOCKER_HOST:+podman}}"}
+    cap_add: [SYS_CHROOT]
     environment:
       PINCHTAB_CONFIG: /etc/pinchtab/config.json
       PINCHTAB_TOKEN: ${PINCHTAB_TOKEN:?put a random token in .env}

@@ -88,21 +88,23 @@ func testCompose(t *testing.T) {
 		s.useCompose("compose.yaml", "compose/gate")
 		s.exercise()
 	})
-	// As on a Docker that is taken for podman, what the file adds does not allow the sandbox.
-	isolated(t, "on another engine than it guessed", func(t *testing.T) {
+	isolated(t, "where the sandbox cannot start", func(t *testing.T) {
 		s := newSidecar(t)
 		s.useCompose("compose.yaml", "compose/gate")
-		s.edit("seccomp/engines.yaml", "[SYS_CHROOT]", "[]")
-		s.edit("compose.yaml", "unless-stopped", `"no"`)
-		run(t, "timeout", "2m", "docker-compose", "--file", filepath.Join(s.dir, "compose.yaml"), "up", "--no-build", "--detach")
-		s.containers = []string{"pinchgate-gate-1"}
-		same(t, "the exit status", podman(t, "wait", s.containers[0]), "1")
-		same(t, "the remedy is in "+s.logs(), strings.Contains(s.logs(), "ENGINE=docker"), true)
-
-		t.Setenv("ENGINE", "podman")
+		s.stopsWithoutSandbox("compose.yaml", "pinchgate-gate-1")
+		t.Setenv("REQUIRE_SANDBOX", "false")
 		s.start()
 		s.doctorFails("without its sandbox")
 	})
+}
+
+// stopsWithoutSandbox takes away what allows the sandbox, as when a Docker is taken for podman.
+func (s *sidecar) stopsWithoutSandbox(file, container string) {
+	s.edit(file, "[SYS_CHROOT]", "[]", "unless-stopped", `"no"`) // to read its status
+	run(s.t, "timeout", "2m", "docker-compose", "--file", filepath.Join(s.dir, file), "up", "--no-build", "--detach")
+	s.containers = []string{container}
+	same(s.t, "the exit status", strings.TrimSpace(run(s.t, "timeout", "2m", "podman", "wait", container)), "1")
+	same(s.t, "the remedy is in "+s.logs(), strings.Contains(s.logs(), "ENGINE=docker"), true)
 }
 
 func testSeparate(t *testing.T) {
@@ -111,6 +113,11 @@ func testSeparate(t *testing.T) {
 		s := newSidecar(t)
 		s.useSeparate()
 		s.exercise()
+	})
+	isolated(t, "where the sandbox cannot start", func(t *testing.T) {
+		s := newSidecar(t)
+		s.useSeparate()
+		s.stopsWithoutSandbox("separate.yaml", "pinchgate-separate-pinchtab-1")
 	})
 	isolated(t, "without trustedProxyCIDRs", func(t *testing.T) {
 		s := newSidecar(t)

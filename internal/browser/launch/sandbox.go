@@ -24,7 +24,7 @@ type SandboxFault struct {
 
 func (f *SandboxFault) String() string { return f.Problem + ". " + f.Remedy }
 
-var asRoot = &SandboxFault{Problem: "Chrome runs without its sandbox, which it does not offer to root", Remedy: "Run the gate as another user."}
+var asRoot = &SandboxFault{Problem: "as root, Chrome is left without its sandbox", Remedy: "Run the gate as another user."}
 
 // TrySandbox returns nil unless the sandbox is what keeps the browser from starting. Only
 // the browser can tell: an AppArmor profile or a setuid helper may allow it what this program may not do.
@@ -39,9 +39,9 @@ func (p *PinchTab) TrySandbox(ctx context.Context) *SandboxFault {
 		return nil
 	case p.inContainer:
 		return &SandboxFault{
-			Problem: "Chrome runs without its sandbox, which this container does not allow",
+			Problem: "this container leaves Chrome without its sandbox",
 			Remedy: "Give the container the seccomp profile deploy/seccomp/pinchgate.json, on a host that allows unprivileged user namespaces. " +
-				"With Compose, put ENGINE=docker or ENGINE=podman in .env.",
+				"With Compose on Docker, put ENGINE=docker in .env.",
 		}
 	}
 	return &SandboxFault{
@@ -61,7 +61,7 @@ func (p *PinchTab) planSandbox(ctx context.Context) error {
 	switch {
 	case fault == nil:
 	case p.opts.RequireSandbox:
-		return errors.New("upstream.requireSandbox is set, so the gate does not start: " + fault.String())
+		return errors.New(fault.String() + " To start without it, turn off upstream.requireSandbox, or with Compose put REQUIRE_SANDBOX=false in .env")
 	case !p.root: // Prepare has said that
 		p.opts.Log(fault.String())
 	}

@@ -43,7 +43,7 @@ func rehearseLaunch(ctx context.Context) (binary string, fault *launch.SandboxFa
 
 func (e *checker) reportSandbox(fault *launch.SandboxFault) {
 	level := Warn
-	if fault.Fatal {
+	if fault.Fatal || e.cfg.Upstream.RequireSandbox {
 		level = Fail
 	}
 	e.report.add(level, "sandbox", fault.Problem, fault.Remedy)
@@ -63,7 +63,7 @@ func (e *checker) checkSandbox(ctx context.Context) {
 	case fault != nil:
 		e.reportSandbox(fault)
 	case unsandboxed > 0:
-		e.report.add(Warn, "sandbox", "Chrome runs without its sandbox", "Remove --no-sandbox from the script that starts Chrome, and restart the gate.")
+		e.reportSandbox(&launch.SandboxFault{Problem: "Chrome runs without its sandbox", Remedy: "Remove --no-sandbox from the script that starts Chrome, and restart the gate."})
 	default:
 		e.report.add(Warn, "sandbox", "not checked: the doctor sees no browser of the gate's", "Run it as the gate's user, in the gate's container.")
 	}
