@@ -2,6 +2,9 @@ module github.com/pinchgate/pinchgate
 
 go 1.26.0
 
+// Chrome takes a CA with a negative serial number, as some companies have.
+godebug x509negativeserial=1
+
 require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/aymanbagabas/go-udiff v0.4.2
