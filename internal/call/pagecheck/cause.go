@@ -25,15 +25,9 @@ var causes = []struct {
 	{regexp.MustCompile(`ERROR 5`), "the site answered with an error", "Try again later, or tell the user."},
 }
 
-// signInPage is the error page behind the window in which Chrome would ask for a password. Every other one names its error.
-const signInPage = "<html><head></head><body></body></html>"
-
 // loadFailed refuses a tab that shows Chrome's error page, and names the cause.
 func (c *Checker) loadFailed(ctx context.Context, tab pinchtab.Tab, page policy.Target) *refusal.Error {
 	name := string(tab.LoadError(ctx))
-	if doc, _ := tab.Document(ctx); doc.HTML == signInPage {
-		name = "ERR_INVALID_AUTH_CREDENTIALS"
-	}
 	if c.DialFailure != nil {
 		name = cmp.Or(c.DialFailure(page), name)
 	}

@@ -113,17 +113,23 @@ func (e *checker) trySite(ctx context.Context, browser instance, twin *egress.Pr
 	case code == pinchtab.UnknownIssuer:
 		return fail("the browser does not trust the issuer of its certificate"+issuer(cause), trustIssuer), true
 	case code.OfCertificate():
-		return fail(fmt.Sprintf("its certificate is not valid (%s)", code), "Use a name that the certificate lists, or have the site's owner replace it."), true
-	case errors.Is(cause, errServer):
-		return Finding{"sites", Warn, fmt.Sprintf("%s shows an error page: %v", page, cause), "Check that the site is up."}, true
+		return fail(fmt.Sprintf("its certificate is not valid (%s)", code), "Have the site's owner replace it. If the name is the fault, use one that it lists."), true
+	case code == pinchtab.NeedsSignIn:
+		return Finding{"sites", Warn, page + " answers, and asks for HTTP authentication", "Give agents a secret for it, or sign in yourself."}, true
+	case strings.Contains(string(code), "CLIENT_AUTH"):
+		return fail(fmt.Sprintf("it asks for a client certificate (%s)", code), "The gate's browser has none to give."), true
+	case errors.Is(cause, errStatus) && code != "":
+		return fail(cause.Error(), "Check that the site is up, and has a first page."), true
+	case errors.Is(cause, errStatus):
+		return Finding{"sites", Warn, fmt.Sprintf("%s may show an error page: %v", page, cause), "Check that the site is up, and that no proxy blocks it."}, true
 	case code != "" && cause != nil:
 		reason, _, _ := strings.Cut(cause.Error(), "\n") // a line for each address
 		return fail(reason, "Check the name and the port. Behind a company's proxy, set egress.proxy."), answered
 	case code == aborted:
-		return Finding{"sites", Warn, page + " answers, but was not seen to load: the guard keeps the doctor from a host that only some agents may visit",
-			"Open it as one of those agents."}, true
+		return Finding{"sites", Warn, page + " answers, but was not seen to load: it gave no page, or only some agents may visit it",
+			"Open it as an agent."}, true
 	case code != "":
-		return fail("Chrome says "+string(code), ""), answered
+		return fail("Chrome says "+string(code), ""), answered || e.status.Egress != "" || strings.HasPrefix(string(code), "HTTP ERROR")
 	case unverified:
 		return Finding{"sites", Warn, page + " loads, but a download from it would not: " + cause.Error(), trustIssuer}, true
 	}
@@ -164,7 +170,7 @@ func front(page string) string {
 	return at.Scheme + "://" + at.Authority() + "/"
 }
 
-var errServer = errors.New("the site, or a proxy on the way, answers with status")
+var errStatus = errors.New("the site, or a proxy on the way, answers with status")
 
 // fetch sends no cookie, and returns the last address that it tried.
 func fetch(ctx context.Context, through http.RoundTripper, page string, follow bool) (string, error) {
@@ -180,8 +186,8 @@ func fetch(ctx context.Context, through http.RoundTripper, page string, follow b
 			return page, err
 		}
 		_ = res.Body.Close()
-		if res.StatusCode >= http.StatusInternalServerError {
-			return page, fmt.Errorf("%w %d", errServer, res.StatusCode)
+		if res.StatusCode >= http.StatusBadRequest && res.StatusCode != http.StatusUnauthorized { // the browser may be signed in
+			return page, fmt.Errorf("%w %d", errStatus, res.StatusCode)
 		}
 		next, err := req.URL.Parse(res.Header.Get("Location"))
 		if !follow || res.StatusCode/100 != 3 || err != nil || hop == maxRedirects {

@@ -37,14 +37,22 @@ func TestReal_ACompanysCAIsNamedAsTheCauseAndThenTrusted(t *testing.T) {
 	away.Handle("down.localhost/", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "The proxy could not reach the site.", http.StatusServiceUnavailable)
 	}))
+	status := func(host string, code int, body string) string {
+		return fmt.Sprint(host, ":", authority.Serve(t, "127.0.0.1:0", host, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("WWW-Authenticate", `Basic realm="staff"`)
+			w.WriteHeader(code)
+			_, _ = io.WriteString(w, body)
+		})))
+	}
+	locked, empty, barred := status("locked.localhost", 401, ""), status("empty.localhost", 404, ""), status("barred.localhost", 403, "Blocked")
 	foreign := rig.NewAuthority(t).Serve(t, "127.0.0.1:0", "foreign.localhost", http.NotFoundHandler())
 	corp, misnamed, closed := fmt.Sprint("corp.localhost:", port), fmt.Sprint("misnamed.localhost:", port), fmt.Sprint("closed.localhost:", rig.FreePort(t))
 	config := fmt.Sprintf(`
-policy: {writes: ask, allowDownloads: true, resourceDomains: [sso.localhost], allowedDomains: [%q, %q, %[3]q, "*.under.%[3]s", "away.localhost:%[4]d", "down.localhost:%[4]d"]}
+policy: {writes: ask, allowDownloads: true, resourceDomains: [sso.localhost], allowedDomains: [%q, %q, %[3]q, "*.under.%[3]s", "away.localhost:%[4]d", "down.localhost:%[4]d", %[7]q, %[8]q, %[9]q]}
 agents:
   qa: {token: a-token-of-the-agents-own}
-  other: {token: a-token-of-another-agent, policy: {allowedDomains: ["plain.localhost:%d", "foreign.localhost:%d"]}}
-`, corp, misnamed, closed, away.Port, plain.Port, foreign)
+  other: {token: a-token-of-another-agent, policy: {allowedDomains: ["plain.localhost:%[5]d", "foreign.localhost:%[6]d"]}}
+`, corp, misnamed, closed, away.Port, plain.Port, foreign, locked, empty, barred)
 	caFile := filepath.Join(t.TempDir(), "ca.pem")
 	must(t, os.WriteFile(caFile, []byte(authority.PEM()), 0o600))
 	rig.BinaryIfReal(t)
@@ -75,6 +83,10 @@ agents:
 	expect(t, report, Fail, "sites", fmt.Sprintf("foreign.localhost:%d/ does not load: the browser does not trust the issuer", foreign))
 	expect(t, report, Fail, "sites", "leads to http://sso.localhost")
 	expect(t, report, Fail, "sites", "sso.localhost is not an allowed domain Add it to policy.allowedDomains")
+
+	expect(t, report, Warn, "sites", "https://"+locked+"/ answers, and asks for HTTP authentication")
+	expect(t, report, Fail, "sites", "https://"+empty+"/ does not load: the site, or a proxy on the way, answers with status 404")
+	expect(t, report, Warn, "sites", "https://"+barred+"/ may show an error page")
 
 	// The profile must not go on trusting a CA that has left the config.
 	gate.Stop()
