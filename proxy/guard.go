@@ -26,7 +26,11 @@ func (g *Gate) checkEnforceable(cfg *config.Config) error {
 // wireGuard makes what every launched browser is connected to.
 func (g *Gate) wireGuard(cfg *config.Config) {
 	settings := func() *guard.Settings { return &g.settings.Load().guard }
-	g.tracker = attribution.New(attribution.Options{Queue: g.queue, Settings: settings, Marks: g.marks.Of, Asked: g.asked})
+	handedOver := func(tab string) bool {
+		_, paused := g.tabs.Handoff(tab)
+		return paused
+	}
+	g.tracker = attribution.New(attribution.Options{Queue: g.queue, Settings: settings, Marks: g.marks.Of, Asked: g.asked, HandedOver: handedOver})
 	g.guard = guard.New(guard.Options{
 		Judge: cfg.GuardsRequests(), DenyDownloads: !allMayDownload(cfg), Settings: settings,
 		Owner:     func(tab string) string { return g.tabs.Owner(tab).Agent },

@@ -25,6 +25,7 @@ func (g *Gate) wirePipeline() {
 	if g.launched != nil {
 		g.pipeline.Camera.Browsers = g.guard
 		g.pipeline.StartProfile, g.pipeline.FilesDir = g.startProfile, g.launched.FilesDir
+		g.pipeline.Downloads = g.launched.Downloads
 	}
 }
 

@@ -98,9 +98,11 @@ func (b *browser) connect() (*devtools.Conn, error) {
 		}
 	}
 	root := link.Session("")
+	downloads := cdpbrowser.SetDownloadBehaviorParams{Behavior: "default", EventsEnabled: new(true)}
 	if g.opts.DenyDownloads {
-		devtools.Send(root, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "deny", EventsEnabled: new(true)})
+		downloads.Behavior = "deny"
 	}
+	devtools.Send(root, cdpbrowser.SetDownloadBehavior, downloads)
 	g.rechecking.Lock()
 	defer g.rechecking.Unlock()
 	if err := b.setPatterns(ctx, link, g.patterns(g.opened)); err != nil {

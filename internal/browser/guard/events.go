@@ -83,7 +83,7 @@ type Observer interface {
 	Closed(id string)
 	// Session tells of the one with a tab's page, or with a frame that has a process of its own.
 	Session(tab string, top bool, session devtools.Session)
-	// Page passes on the events of those sessions, and a download that was not saved.
+	// Page passes on the events of those sessions, and of downloads, whose progress comes with no tab.
 	// An empty Fetch.requestPaused says that the request for a new document has been judged.
 	Page(tab string, e devtools.Event)
 }

@@ -63,6 +63,8 @@ func (b *browser) handle(link *devtools.Conn, e devtools.Event) {
 		if t, known := b.byFrame.Get(download.FrameID); known {
 			b.guard.opts.Observer.Page(t.id, e)
 		}
+	} else if e.Method == cdpbrowser.DownloadProgress.Method {
+		b.guard.opts.Observer.Page("", e)
 	} else if from := b.attached[e.Session]; from != nil {
 		b.note(link.Session(e.Session), from, e)
 	}

@@ -64,6 +64,8 @@ type PinchTab struct {
 	LogPath string
 	// FilesDir is where PinchTab saves the files that agents ask it to.
 	FilesDir string
+	// Downloads is a folder beneath which the browser saves what a page sends it. It is empty if it saves nothing.
+	Downloads string
 
 	opts     Options
 	dir      string
@@ -118,6 +120,9 @@ func (p *PinchTab) locate() (err error) {
 		return filepath.Join(wd, path)
 	}
 	p.dir = filepath.Join(absolute(p.opts.StateDir), "pinchtab")
+	if p.opts.AllowDownloads {
+		p.Downloads = p.path("home")
+	}
 	p.LogPath, p.FilesDir, p.profiles = p.path("pinchtab.log"), p.path("state"), p.path("profiles")
 	if p.opts.DataDir != "" {
 		p.FilesDir = absolute(p.opts.DataDir)

@@ -4,7 +4,6 @@
 package attribution
 
 import (
-	"cmp"
 	"sync"
 	"time"
 
@@ -27,6 +26,8 @@ type Options struct {
 	Queue    *approval.Queue
 	Settings func() *guard.Settings
 	Marks    func(agent string) []state.Mark
+	// HandedOver reports whether a tab is with a person.
+	HandedOver func(tab string) bool
 	// Asked is told of each new card. It must not block.
 	Asked func(approval.Card)
 }
@@ -44,8 +45,9 @@ type Tracker struct {
 	requests map[uint64]*request
 	// standing holds the card for each kind of request that an agent's pages send by themselves.
 	standing *simplelru.LRU[kind, *approval.Ticket]
-	// lastDropped is when the latest tab with no opener began, of those whose download was not saved.
-	lastDropped time.Time
+	// files are the latest downloads, by Chrome's ids. lastFile is when the latest tab with no opener was made, of those that began one.
+	files    *simplelru.LRU[string, *file]
+	lastFile time.Time
 }
 
 // A tab is what has been seen of one.
@@ -69,8 +71,8 @@ type tab struct {
 	expectedAt time.Time
 	// routine holds the kinds of request that the tab has sent unprompted.
 	routine *simplelru.LRU[string, bool]
-	// droppedFile is set once it has begun a download that was not saved, until its agent is told.
-	droppedFile bool
+	// file is a download of which its agent has not been told.
+	file *file
 }
 
 const maxKinds = 256
@@ -79,7 +81,7 @@ const maxKinds = 256
 func New(opts Options) *Tracker {
 	return &Tracker{
 		opts: opts, tabs: map[string]*tab{}, watches: map[*Watch]bool{}, requests: map[uint64]*request{},
-		standing: budget.NewLRU[kind, *approval.Ticket](4 * maxKinds),
+		standing: budget.NewLRU[kind, *approval.Ticket](4 * maxKinds), files: budget.NewLRU[string, *file](maxFiles),
 	}
 }
 
@@ -117,6 +119,9 @@ func (tr *Tracker) Page(id string, e devtools.Event) {
 	tr.controls.Handle(id, e)
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
+	if e.Method == browser.DownloadProgress.Method {
+		tr.endFile(e)
+	}
 	t := tr.tabs[id]
 	if t == nil {
 		return
@@ -134,9 +139,7 @@ func (tr *Tracker) Page(id string, e devtools.Event) {
 		}
 		t.arrived()
 	case browser.DownloadWillBegin.Method:
-		if cmp.Or(t.opener, t).droppedFile = true; t.opener == nil && t.created.After(tr.lastDropped) {
-			tr.lastDropped = t.created
-		}
+		tr.beginFile(t, e)
 	}
 }
 
@@ -148,15 +151,4 @@ func (t *tab) arrived() {
 			t.expected = nil
 		}
 	}
-}
-
-// DroppedFile reports, once, that a tab has begun a download that was not saved. PinchTab follows a link
-// for a new window in a tab with no opener, so elsewhere reports one in any tab that is newer than clicked.
-func (tr *Tracker) DroppedFile(id string, clicked time.Time) (inTab, elsewhere bool) {
-	tr.mu.Lock()
-	defer tr.mu.Unlock()
-	if t := tr.tabs[id]; t != nil {
-		inTab, t.droppedFile = t.droppedFile, false
-	}
-	return inTab, !clicked.IsZero() && tr.lastDropped.After(clicked)
 }

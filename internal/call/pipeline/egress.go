@@ -14,6 +14,7 @@ import (
 
 	"github.com/pinchgate/pinchgate/internal/browser/egress"
 	"github.com/pinchgate/pinchgate/internal/call/agents"
+	"github.com/pinchgate/pinchgate/internal/call/attribution"
 	"github.com/pinchgate/pinchgate/internal/call/tabs"
 	"github.com/pinchgate/pinchgate/internal/wire/budget"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
@@ -70,7 +71,7 @@ func (s *subcall) download(ctx context.Context, r resolved, c *pinchtab.Call) (*
 	}
 	var lookupErr error
 	hops := 0
-	file, err := downloader{
+	from := downloader{
 		Transport: s.Egress,
 		Reserve:   func(size int) error { return r.lease.Link.Account.Take(ctx, budget.Cost(size)) },
 		Check: func(hop string) error {
@@ -84,7 +85,12 @@ func (s *subcall) download(ctx context.Context, r resolved, c *pinchtab.Call) (*
 			cookies, lookupErr = cookiesFor(ctx, *r.lease.Link, c.Tab, hop)
 			return cookies, lookupErr
 		},
-	}.fetch(ctx, address)
+	}
+	get, status := from.fetch, http.StatusBadGateway
+	if s.Downloads != "" && attribution.NamesSavedFile(address) {
+		get, status = savedFiles{from, s.Requests, s.Downloads}.open, http.StatusNotFound
+	}
+	file, err := get(ctx, address)
 	switch refused, byListener := errors.AsType[*egress.RefusedError](err); {
 	case byListener:
 		e := refusal.From(refused.Decision)
@@ -97,7 +103,7 @@ func (s *subcall) download(ctx context.Context, r resolved, c *pinchtab.Call) (*
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return failed(http.StatusBadGateway, "error", fmt.Errorf("download: %w; the operator can add a company's CA with egress.caFile", err))
 	case err != nil:
-		return failed(http.StatusBadGateway, "error", fmt.Errorf("download: %w", err))
+		return failed(status, "error", fmt.Errorf("download: %w", err))
 	case saves:
 		path, err := file.save(s.FilesDir, c.Args.Text("path"))
 		if err != nil {

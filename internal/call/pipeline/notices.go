@@ -32,11 +32,15 @@ func (r *activeCall) addRequestNotices(tab string, response *pinchtab.Response) 
 	if c := r.decoded.Call; c != nil && slices.ContainsFunc(c.WithSteps(), (*pinchtab.Call).MayOpenPopup) {
 		clicked = r.start
 	}
-	switch inTab, unplaced := r.Requests.DroppedFile(tab, clicked); {
-	case inTab:
+	switch address, inTab, unplaced := r.Requests.BegunFile(tab, clicked); {
+	case r.Downloads == "" && inTab:
 		addNotices(response, []string{"A download began and was not saved: " + whyNotSaved})
-	case unplaced: // the browser does not say whose click it was
+	case r.Downloads == "" && unplaced: // the browser does not say whose click it was
 		addNotices(response, []string{"If this click was meant to download a file, the file was not saved: " + whyNotSaved})
+	case address != "":
+		addNotices(response, []string{"The page has begun a download. To read the file, download " + address})
+	case unplaced:
+		addNotices(response, []string{"If this click was meant to download a file, read it by a download of the link's address."})
 	}
 }
 

@@ -82,6 +82,8 @@ type Pipeline struct {
 	Egress *egress.Proxy
 	// FilesDir is where PinchTab saves files. It is empty if the gate does not run PinchTab.
 	FilesDir string
+	// Downloads is the folder beneath which a launched browser saves downloads. It is empty if it saves none.
+	Downloads string
 
 	inFlight inFlight
 	// shown is the tab that was last brought to the front.
