@@ -66,6 +66,12 @@ type Page struct {
 // touched. Unless required, it looks only if a decision turns on it.
 func (c *Checker) Before(ctx context.Context, required bool) (Page, error) {
 	call, tab, registry := c.Lease.Call, c.Lease.Tab(), c.Lease.Registry
+	// PinchTab 0.15 would send the tab on as soon as the dialog is answered.
+	if call.Navigates() && !call.OnPage() && !call.OpensTab() && registry.Notes(tab.ID).Dialog {
+		if _, dialog, _ := c.locate(ctx, tab, false); dialog != nil { // a page that is only silent may be left
+			return Page{}, dialog
+		}
+	}
 	required = required || c.Lease.Agent.WatchesPages() || registry.Notes(tab.ID).Dialog
 	if !call.OnPage() || !required && !registry.MayBeUnjudged(tab.ID) {
 		return Page{}, nil

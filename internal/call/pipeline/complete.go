@@ -31,6 +31,7 @@ func (s *subcall) complete(ctx context.Context, o outcome) error {
 	if c := o.plan.call; c.Args.Has("fileNames") && response.OK() && o.resolved.settings.Client.Driver == nil {
 		response.AddNotice("PinchTab up to 0.15 gives an uploaded file a name of its own, such as upload-0.png.")
 	}
+	tellOfField(o)
 	checkTick(ctx, o)
 	checkTyping(ctx, o)
 	checkScroll(ctx, o)
@@ -38,7 +39,7 @@ func (s *subcall) complete(ctx context.Context, o outcome) error {
 	case o.plan.unlocks:
 		return s.fillIfUnlocked(ctx, o)
 	case o.plan.submits:
-		return s.submitTyped(ctx, o)
+		return s.submit(ctx, o)
 	}
 	return nil
 }

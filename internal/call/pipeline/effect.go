@@ -48,6 +48,11 @@ func correct(o outcome, flag string, value bool, warning string) {
 	response, result := o.result.response, o.plan.call.ResultPath()+"result."
 	response.Body, _ = sjson.SetBytes(response.Body, result+flag, value)
 	response.Body, _ = sjson.SetBytes(response.Body, result+"warning", warning)
+	if o.plan.call.Batch != nil && flag != "scrolled" && flag != "taken" { // the steps after it count on it
+		response.Body, _ = sjson.SetBytes(response.Body, "results.0.success", false)
+		response.Body, _ = sjson.SetBytes(response.Body, "results.0.error", warning)
+		response.Body, _ = sjson.SetBytes(response.Body, "successful", 0)
+	}
 }
 
 func checkTick(ctx context.Context, o outcome) {

@@ -28,7 +28,9 @@ func (r *activeCall) explain(ctx context.Context, o outcome, err error) error {
 	case e != nil:
 		e = new(*e)
 	case dialogOpen && o.resolved.lease != nil:
-		e = r.dialogOpen(o.resolved, dialog.State)
+		if e = r.dialogOpen(o.resolved, dialog.State); ran && o.plan.call.Navigates() && dialog.State.Dialog.Type != "beforeunload" {
+			e.Reason = "the navigation has begun, and may go on, but " + e.Reason
+		}
 	case ctx.Err() != nil, errors.Is(err, context.Canceled):
 		e = refusal.New(refusal.ClientGone, "the caller hung up")
 	case pinchtab.FaultOf(err) == pinchtab.Unauthorized:

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"regexp"
+	"strings"
 	"unicode/utf16"
 
 	"github.com/tidwall/sjson"
@@ -25,7 +26,7 @@ const caretHeight = 19
 // planField reads the element that an action would set, and refuses one on which PinchTab would report success and do nothing.
 func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (dom.Element, error) {
 	kind, field, tab := c.Kind(), r.element.Element, r.lease.Tab()
-	if !slices.Contains([]string{"fill", "select", "check", "uncheck"}, kind) || c.Selector() == "" || c.Semantic() {
+	if kind != "fill" && !c.Chooses() || c.Selector() == "" || c.Semantic() {
 		return dom.Element{}, nil
 	}
 	if r.element.snapshot == nil {
@@ -35,6 +36,8 @@ func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (
 		return field, refusal.New(refusal.BadRequest, "%s, so nothing was done", reason).WithHint(hint)
 	}
 	switch {
+	case field.Tag == "option" && kind != "fill" && kind != "select" && !s.Drives():
+		return refuse("this browser cannot check an option", "Select it in its list. To add others, press Control+ArrowDown to each, and Control+Space.")
 	case field.Tag == "" || kind == "check" || kind == "uncheck":
 	case field.Toggle:
 		return refuse("a checkbox or a radio button takes no text", "Check or uncheck it.")
@@ -42,8 +45,10 @@ func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (
 		return refuse("this element is not a list of the browser's own", "Click it, and then click the option. If it takes text, type first.")
 	case !field.HoldsValue && !field.Editable:
 		return refuse("this element is not a text field", "If it holds an editor, click it, press Control+a and type.")
-	case kind == "select" && field.Tag == "select" && choosesDisabled(ctx, tab, c):
-		return refuse("that option is disabled", "Choose another.")
+	case field.Disabled:
+		return refuse("the field is disabled", "See what the page wants done first.")
+	case field.Tag == "select":
+		return field, planOption(ctx, tab, c)
 	// A row of boxes that hold one character each may spread a whole text over them.
 	case kind == "fill" && field.MaxLength > 1 && r.secrets == nil && len(utf16.Encode([]rune(c.Args.Text("text")))) > field.MaxLength:
 		return refuse(fmt.Sprintf("the field takes at most %d characters", field.MaxLength), "Shorten the text. If the field drops spaces or signs as they come, type it.")
@@ -57,19 +62,29 @@ func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (
 	return field, nil
 }
 
-func choosesDisabled(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) bool {
+// planOption keeps a list from being set to what it does not offer. A fill goes by the value alone, and empties the list if none fits.
+func planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) error {
 	list, _ := tab.Markup(ctx, c.Selector()) // then PinchTab says what is wrong
-	return dom.OptionDisabled(list.HTML, cmp.Or(c.Args.Text("value"), c.Args.Text("text")))
+	wanted := cmp.Or(c.Args.Text("value"), c.Args.Text("text"))
+	switch option, found := dom.FindOption(list.HTML, wanted); {
+	case c.Kind() == "fill" && strings.HasSuffix(list.HTML, "</select>") && (!found || option.Value != wanted):
+		return refusal.New(refusal.BadRequest, "a list takes no text, so nothing was done").WithHint("Select the option, by its words.")
+	case option.Disabled:
+		return refusal.New(refusal.BadRequest, "that option is disabled, so nothing was done").WithHint("Choose another.")
+	case option.Shadowed && c.Kind() == "select":
+		c.Set("value", option.Value)
+	}
+	return nil
 }
 
 // planUnlock turns the fill of a read-only field into giving it the focus, with which a login often ends that.
+// That is for a model's tools. A program that calls PinchTab's own fill may count on its writing over such a field.
 func (s *subcall) planUnlock(field dom.Element, c *pinchtab.Call) bool {
-	if c.Kind() != "fill" || !field.ReadOnly || field.Picked || !field.TakesText || s.parent != nil {
+	if c.Kind() != "fill" || !field.ReadOnly || field.Picked || s.Tool == "" || s.parent != nil {
 		return false
 	}
 	c.Set("kind", "focus")
 	c.Args.Remove("text")
-	c.Args.Remove("submit")
 	return true
 }
 
@@ -83,11 +98,7 @@ func (s *subcall) fillIfUnlocked(ctx context.Context, o outcome) error {
 		correct(o, "filled", false, readOnlyWarning)
 		return nil
 	}
-	fill := actionBeside(s.call, "fill", "text", s.call.Args.Text("text"))
-	if s.call.PressesEnter() {
-		fill.SetFlag("submit", true)
-	}
-	result, err := s.finish(ctx, o, fill, "filled")
+	result, err := s.finish(ctx, o, actionBeside(s.call, "fill", "text", s.call.Args.Text("text")), "filled")
 	if result != "" {
 		response.Body, _ = sjson.SetRawBytes(response.Body, at+"result", []byte(result))
 	}
@@ -100,10 +111,10 @@ func staysReadOnly(ctx context.Context, o outcome) bool {
 	})
 }
 
-// submitTyped presses Enter for a fill whose text has been typed, unless that went wrong.
-func (s *subcall) submitTyped(ctx context.Context, o outcome) error {
+// submit presses a fill's Enter where PinchTab has not: 0.15 never does, and the text may have been typed afterwards.
+func (s *subcall) submit(ctx context.Context, o outcome) error {
 	response, result := o.result.response, o.plan.call.ResultPath()+"result"
-	if response.Field(result+".typed") != "true" || response.Field(result+".warning") != "" {
+	if response.Field(result+".filled") != "true" || response.Field(result+".submitted") != "" || response.Field(result+".warning") != "" {
 		return nil
 	}
 	pressed, err := s.finish(ctx, o, actionBeside(s.call, "press", "key", "Enter"), "submitted")
@@ -130,4 +141,28 @@ func (s *subcall) finish(ctx context.Context, o outcome, last *pinchtab.Call, fl
 		return "", nil
 	}
 	return done.response.Field("result"), nil
+}
+
+// tellOfField says what the answer does not show of a call's element.
+func tellOfField(o outcome) {
+	c, field, response := o.plan.call, o.plan.field, o.result.response
+	switch {
+	case !response.OK():
+	case c.Kind() == "fill" && field.ReadOnly && !field.Picked:
+		response.AddNotice("The field was read-only, so the page may ignore its new text. If it has a picker or a list, click it.")
+	case c.Activates() && o.resolved.element.TakesFiles && o.resolved.settings.Client.Driver == nil:
+		response.AddNotice("That is a file field. Answer its chooser with an upload that names it.")
+	}
+}
+
+// unlistedField finds the standard controls that PinchTab lists only with filter=all.
+var unlistedField = regexp.MustCompile(`<summary[ >]|<input [^>]*type="(?i:date|time|datetime-local|month|week|color)"`)
+
+// flagUnlistedFields tells a tool that a list of PinchTab's lacks some controls.
+func (s *subcall) flagUnlistedFields(o outcome, response *pinchtab.Response) {
+	c := o.plan.call
+	if s.Tool != "" && c.Route.Op == pinchtab.OpSnapshot && !c.ListsByGate() && c.Args.Text("filter") == "interactive" &&
+		response.OK() && unlistedField.MatchString(o.plan.before.HTML) {
+		response.Body, _ = sjson.SetBytes(response.Body, "unlistedFields", true)
+	}
 }

@@ -3,12 +3,14 @@ package pipeline
 import (
 	"context"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/tidwall/sjson"
 
+	"github.com/pinchgate/pinchgate/internal/page/dom"
 	"github.com/pinchgate/pinchgate/internal/page/refs"
 	"github.com/pinchgate/pinchgate/internal/page/secrets"
 	"github.com/pinchgate/pinchgate/internal/wire/compat"
@@ -31,9 +33,9 @@ func (s *subcall) typeIfNotFilled(ctx context.Context, o outcome) {
 		selector = "css::focus" // a fill leaves the focus there, and a description must not be looked up again
 		field = describeElement(ctx, tab, selector)
 	}
-	holds := func() bool {
+	value := func() string {
 		value, _ := tab.Value(ctx, selector)
-		return value != ""
+		return value
 	}
 	switch {
 	case field.Editable:
@@ -43,24 +45,36 @@ func (s *subcall) typeIfNotFilled(ctx context.Context, o outcome) {
 		}
 		return
 	case text == "": // PinchTab does not check a fill that should empty the field
-		if !holds() {
+		if value() == "" {
 			return
 		}
-	case response.Field(result+".warning") == "", !holds() && tookAndCleared(ctx, o):
+	case response.Field(result+".warning") == "":
+		return
+	case tookText(ctx, o, value()):
+		correct(o, "taken", true, "the page has used the text and changed the field, so do not enter it again")
 		return
 	}
 	switch typed := s.retype(ctx, o); {
 	case !typed || text == "":
 	case field.Editable:
 		checkEditor(ctx, o, selector, text)
-	case !holds():
+	case value() == "":
 		response.Body, _ = sjson.SetBytes(response.Body, result+".warning", "the field is empty after both the fill and typing; check whether the page took the text")
+	case o.resolved.secrets == nil && !refs.Resembles(plain(value()), plain(text)):
+		correct(o, "filled", false, "the field holds other text after both the fill and typing; check what it holds")
 	}
+}
+
+// plain leaves out what a field's mask adds or changes.
+func plain(text string) string { return strings.ToLower(strings.Join(wordsOf(text), "")) }
+
+func wordsOf(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // checkEditor looks for the text's last word in the page, since a code editor draws only the lines near its caret.
 func checkEditor(ctx context.Context, o outcome, selector, text string) {
-	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := wordsOf(text)
 	if len(words) == 0 || o.resolved.secrets != nil {
 		return
 	}
@@ -74,7 +88,23 @@ func checkEditor(ctx context.Context, o outcome, selector, text string) {
 		return strings.Contains(page.HTML, last), err
 	}) {
 		correct(o, "filled", false, "the editor does not show the text; it may be read-only, so check what it holds")
+	} else if joinsLines(ctx, tab, selector, text) {
+		correct(o, "filled", false, "the editor has dropped the line breaks, so do not save it; fill in the first line, type the others one at a time, and check them")
 	}
+}
+
+// lineBreak finds one with no space on either side, and what stands there.
+var lineBreak = regexp.MustCompile(`(\S{1,20})\n+(\S{1,20})`)
+
+func joinsLines(ctx context.Context, tab pinchtab.Tab, selector, text string) bool {
+	around := lineBreak.FindStringSubmatch(text)
+	if around == nil || strings.Contains(text, around[1]+around[2]) {
+		return false
+	}
+	return !lacksEffect(ctx, func() (bool, error) { // it may take a moment over the text
+		own, _ := tab.Markup(ctx, selector) // then it shows nothing
+		return strings.Contains(dom.ParseElement(own.HTML).Content(), around[1]+around[2]), nil
+	})
 }
 
 // retype puts the fill's text in by keystrokes, and says in the answer how that went.
@@ -96,16 +126,19 @@ func (s *subcall) retype(ctx context.Context, o outcome) (ok bool) {
 	return true
 }
 
-// tookAndCleared reports whether a field is empty because the page has used its
-// text, as a field for tags or a one-time code does. Typing would then double it.
-func tookAndCleared(ctx context.Context, o outcome) bool {
+// tookText reports whether a field has changed because the page has used its text, as a field for
+// tags, recipients or a one-time code does. Typing would then double it.
+func tookText(ctx context.Context, o outcome, value string) bool {
 	tab, before, filled := o.resolved.lease.Tab(), o.plan.before, o.result.at
 	text := withSecrets(o.plan.call, o.resolved, filled).Args.Text("text")
+	if strings.TrimRight(value, ",; ") == text {
+		return true
+	}
 	page, err := tab.Document(ctx)
 	if err != nil || page.URL != before.URL || refs.Gained(before, page, text) {
 		return true
 	}
-	if len(text) < minTraceable {
+	if value != "" || len(text) < minTraceable {
 		return false
 	}
 	requests, _ := tab.Requests(ctx)

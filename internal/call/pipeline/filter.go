@@ -39,6 +39,7 @@ func (s *subcall) filter(ctx context.Context, o outcome) (*pinchtab.Response, er
 		redact.Render(response, as.format, as.maxTokens)
 	}
 	nameUnlistedFrames(o, response)
+	s.flagUnlistedFields(o, response)
 	if err := s.recheck(ctx, o); err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ type plan struct {
 	code *codePlan
 	// field is the element that the call would set, if its markup could be read.
 	field dom.Element
-	// unlocks is set if a fill follows once its field has the focus, and submits if its Enter follows once the text is typed.
+	// unlocks is set if a fill follows once its field has the focus, and submits if the gate sees to its Enter.
 	unlocks, submits bool
 	// scrolledFrom is the page's box before a scroll whose effect has to be checked.
 	scrolledFrom *pinchtab.Box
@@ -74,7 +74,7 @@ func (s *subcall) prepare(ctx context.Context, r resolved) (p plan, err error) {
 	if s.rewriter.Allows(compat.FillFallback) {
 		p.unlocks = s.planUnlock(p.field, c)
 		p.code = planCode(ctx, r, c)
-		if p.submits = c.Kind() == "fill" && c.PressesEnter() && (p.code != nil || p.field.Editable); p.submits {
+		if p.submits = c.Kind() == "fill" && c.PressesEnter(); p.submits && (p.code != nil || p.field.Editable) {
 			c.Args.Remove("submit") // it would send the field before the text is typed
 		}
 	}

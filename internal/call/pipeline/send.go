@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinchgate/pinchgate/internal/call/redact"
+	"github.com/pinchgate/pinchgate/internal/call/tabs"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
 	"github.com/pinchgate/pinchgate/internal/wire/refusal"
 )
@@ -118,6 +119,9 @@ func (s *subcall) forward(ctx context.Context, r resolved, permit permit, p plan
 		return result{at: sent, ran: ran}, err
 	case c.Route.NeedsTab() && !c.Route.NamesInstance() && r.lease.Instance == "":
 		s.Boot.Served(now)
+	}
+	if response.Field("code") == pinchtab.DialogBlocking {
+		s.Tabs.Note(c.Tab, func(n *tabs.Notes) { n.Dialog = true })
 	}
 	if ran && response.Stream == nil {
 		c.TellOutcome(response)

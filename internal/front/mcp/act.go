@@ -19,7 +19,7 @@ const (
 	noEffect = "no_effect"
 )
 
-// settle is how long a page gets to respond to Enter or to a dialog's answer. After a click PinchTab waits.
+// settle is how long a page gets to respond to Enter, a choice or to a dialog's answer. After a click PinchTab waits.
 // A gate that drives the browser waits for the page instead.
 var settle = 700 * time.Millisecond
 
@@ -54,10 +54,16 @@ func (c *call) act(ctx context.Context, steps ...step) error {
 	}
 	var done []string
 	last := steps[len(steps)-1]
-	last.call.AwaitsPage = true
 	for _, s := range steps {
+		// A choice often has the page draw the rest of its form anew.
+		s.call.AwaitsPage = s == last || s.call.Chooses()
 		response, err := c.do(ctx, s.call)
-		if err == nil && response.Field("result.warning") != "" {
+		if err == nil && s != last && s.call.Kind() == "select" && !c.pipeline.Drives() {
+			_ = pause(ctx, settle) // the next step sees that the call was cancelled
+		}
+		if err == nil && response.Field("result.taken") == "true" {
+			c.note("Note: ", response, "result.warning")
+		} else if err == nil && response.Field("result.warning") != "" {
 			e := refusal.New(noEffect, "%s", response.Field("result.warning"))
 			err, e.Ran = e, true
 		}

@@ -98,6 +98,9 @@ var (
 // nextStep is an error's hint, in the terms of the tools.
 func nextStep(code string, body *pinchtab.Response) string {
 	hint := aboutRoutes.ReplaceAllString(oneLine(body.Field("details.hint"), maxSentence), "")
+	if code == pinchtab.DialogBlocking {
+		hint = "" // PinchTab's own names its command line
+	}
 	hint = strings.TrimSpace(hint + " " + nextSteps[code])
 	if hint == "" && noMatch.MatchString(body.Message()) {
 		return "Give a ref from the latest list, a CSS selector, or an element's words as in text:Save."

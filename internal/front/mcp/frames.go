@@ -11,11 +11,10 @@ import (
 
 // PinchTab reads no frame of another site, and waits for a text in no frame at all. The gate's own listing has their text.
 
-const textPollPause = 500 * time.Millisecond
+const textPollPause = 300 * time.Millisecond
 
-func (p page) hasFrames() bool {
-	return p.By == "gate" && len(p.Nodes) > 0 && !p.Nodes[0].Truncated && slices.ContainsFunc(p.Nodes, func(n node) bool { return n.Role == "Iframe" })
-}
+// hasWholeText reports whether the gate has listed the page, with all of its text.
+func (p page) hasWholeText() bool { return p.By == "gate" && len(p.Nodes) > 0 && !p.Nodes[0].Truncated }
 
 // relist takes a snapshot that the model is not shown.
 func (c *call) relist(ctx context.Context) (page, error) {
@@ -36,6 +35,8 @@ func (c *call) foreignText(ctx context.Context) (text string, err error) {
 	return text, err
 }
 
+func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 // awaitText reports whether a text has come to the page or its frames, or has gone from them all.
 func (c *call) awaitText(ctx context.Context, text string, gone bool, limit time.Duration) (bool, error) {
 	for deadline := time.Now().Add(limit); ; {
@@ -44,9 +45,24 @@ func (c *call) awaitText(ctx context.Context, text string, gone bool, limit time
 			return false, err
 		}
 		// What could not be read may still hold the text.
-		shown := gone && p.Truncated || slices.ContainsFunc(p.Nodes, func(n node) bool { return strings.Contains(n.Text, text) || gone && n.Truncated })
+		shown := gone && p.Truncated || slices.ContainsFunc(p.Nodes, func(n node) bool {
+			return strings.Contains(singleSpaced(n.Text), singleSpaced(text)) || gone && n.Truncated
+		})
 		if shown != gone || time.Now().After(deadline) {
 			return shown != gone, nil
+		}
+		if err := pause(ctx, textPollPause); err != nil {
+			return false, err
+		}
+	}
+}
+
+// awaitGone goes by the text that read gives.
+func (c *call) awaitGone(ctx context.Context, text string, deadline time.Time) (bool, error) {
+	for {
+		shown, err := c.text(ctx, "", maxComparedText)
+		if gone := !strings.Contains(singleSpaced(shown), singleSpaced(text)); err != nil || gone || time.Now().After(deadline) {
+			return gone, err
 		}
 		if err := pause(ctx, textPollPause); err != nil {
 			return false, err

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -80,23 +81,56 @@ func (c *call) showChanges(ctx context.Context) error {
 }
 
 func (c *call) takeSnapshot(ctx context.Context, all bool) (p page, u update, err error) {
+	c.session.view.byRef = nil // even a snapshot that fails may have renumbered
+	p, tab, err := c.list(ctx, all)
+	if controls := p.Nodes; err == nil && p.UnlistedFields {
+		p, tab, err = c.list(ctx, true)
+		p.Nodes = withPickers(controls, p.Nodes)
+	}
+	if err != nil {
+		return p, u, err
+	}
+	return p, c.session.view.take(tab, p, all), nil
+}
+
+func (c *call) list(ctx context.Context, all bool) (p page, tab string, err error) {
 	filter := "interactive"
 	if all {
 		filter = "all"
 	}
-	c.session.view.byRef = nil // even a snapshot that fails may have renumbered
 	wanted := newCall("GET /snapshot", "format", "json", "filter", filter)
 	if c.pipeline.Drives() {
 		wanted.Set("by", "gate")
 	}
 	response, err := c.do(ctx, wanted)
 	if err != nil {
-		return p, u, err
+		return p, "", err
 	}
 	if err := json.Unmarshal(response.Body, &p); err != nil {
-		return p, u, refusal.New(refusal.UpstreamUnreadable, "PinchTab's snapshot has an unknown shape")
+		return p, "", refusal.New(refusal.UpstreamUnreadable, "PinchTab's snapshot has an unknown shape")
 	}
-	return p, c.session.view.take(response.Header.Get(pinchtab.TabHeader), p, all), nil
+	return p, response.Header.Get(pinchtab.TabHeader), nil
+}
+
+// withPickers cuts a list of all nodes down to the controls, with each date or color field in place of its parts.
+func withPickers(controls, all []node) (kept []node) {
+	listed := map[int64]bool{}
+	for _, n := range controls {
+		listed[n.NodeID] = true
+	}
+	partsBelow := math.MaxInt
+	for _, n := range all {
+		if n.Depth > partsBelow {
+			continue
+		}
+		if partsBelow = math.MaxInt; slices.Contains(pickerRoles, n.Role) {
+			partsBelow = n.Depth
+		}
+		if partsBelow == n.Depth || n.Role == "DisclosureTriangle" || pinchtab.IsControl(n.Role) || n.NodeID != 0 && listed[n.NodeID] {
+			kept = append(kept, n)
+		}
+	}
+	return kept
 }
 
 func (p page) heading() string {

@@ -220,7 +220,7 @@ func wait(ctx context.Context, c *call, in waitArgs) error {
 		wanted = newCall("POST /wait", "notText", in.Text, "state", "hidden")
 	}
 	if err := c.aim(wanted, in.Ref); err != nil {
-		if !in.Gone || c.session.view.byRef == nil {
+		if !in.Gone || !c.session.view.dropped(in.Ref) {
 			return err
 		}
 		c.say("It is gone.")
@@ -233,13 +233,17 @@ func wait(ctx context.Context, c *call, in waitArgs) error {
 	}
 	wanted.SetNumber(limit, max(int(seconds*1000), 1))
 	var met bool
+	began := time.Now()
 	var err error
-	if in.Text != "" && c.session.view.framed {
+	if in.Text != "" && c.session.view.wholeText {
 		met, err = c.awaitText(ctx, in.Text, in.Gone, time.Duration(seconds*float64(time.Second)))
 	} else {
 		var response *pinchtab.Response
 		response, err = c.do(ctx, wanted)
 		met = err == nil && response.Field("waited") == "true"
+		if met && in.Gone && in.Text != "" { // PinchTab has looked into no frame, and told spaces apart
+			met, err = c.awaitGone(ctx, in.Text, began.Add(time.Duration(seconds*float64(time.Second))))
+		}
 	}
 	if err != nil {
 		return err

@@ -29,6 +29,7 @@ type page struct {
 	Truncated      bool     `json:"truncated"`
 	UnlistedFrames []string `json:"unlistedFrames"`
 	By             string   `json:"by"`
+	UnlistedFields bool     `json:"unlistedFields"`
 	AtAnchor       bool     `json:"atAnchor"`
 }
 
@@ -40,6 +41,7 @@ type node struct {
 	Disabled bool   `json:"disabled"`
 	Hidden   bool   `json:"hidden"`
 	NodeID   int64  `json:"nodeId"`
+	Depth    int    `json:"depth"`
 	Tag      string `json:"tag"`
 	FrameID  string `json:"frameId"`
 	FrameURL string `json:"frameUrl"`
@@ -48,6 +50,7 @@ type node struct {
 	// The rest is in the gate's own listing.
 	Type      string `json:"type"`
 	ReadOnly  bool   `json:"readOnly"`
+	Invalid   string `json:"invalid"`
 	Hint      string `json:"hint"`
 	MenuHref  string `json:"menuHref"`
 	Text      string `json:"text"`
@@ -72,8 +75,8 @@ type view struct {
 	menu map[uint64]int
 	// text holds the lines of the page's text.
 	text map[uint64]bool
-	// framed is set if the gate has listed frames, and the whole text of the page.
-	framed bool
+	// wholeText is set if the gate has listed the whole text of the page, and framed if that has frames too.
+	wholeText, framed bool
 	// unseen is set if the model may have missed an answer.
 	unseen bool
 }
@@ -113,6 +116,13 @@ func (v *view) find(ref string) (e element, listed bool) {
 	return e, listed
 }
 
+// dropped reports whether a ref was once listed, and the latest snapshot lacks it.
+func (v *view) dropped(ref string) bool {
+	number, _ := strconv.Atoi(strings.TrimLeft(strings.TrimSpace(ref), "@eE")) // 0 is none
+	_, listed := v.byRef[number]
+	return v.byRef != nil && !listed && 0 < number && number <= v.issued
+}
+
 // update is what a new snapshot has to show.
 type update struct {
 	// every has a line for each element. lines leaves out the options of long lists, and brief a menu that the model knows too.
@@ -139,7 +149,8 @@ func (v *view) take(tab string, p page, all bool) (u update) {
 		old = nil
 	}
 	u.anew = old == nil || all != v.all || v.unseen
-	v.tab, v.place, v.all, v.unseen, v.framed = tab, place, all, false, p.hasFrames()
+	v.tab, v.place, v.all, v.unseen, v.wholeText = tab, place, all, false, p.hasWholeText()
+	v.framed = v.wholeText && slices.ContainsFunc(p.Nodes, func(n node) bool { return n.FrameID != "" })
 	v.byKey, v.byRef = make(map[uint64]element, len(nodes)), make(map[int]element, len(nodes))
 
 	links, extra := menuKeys(tab, nodes), extraOptions(nodes)
@@ -277,6 +288,9 @@ func (n node) String() string {
 	if n.ReadOnly {
 		text += " read-only"
 	}
+	if n.Invalid != "" {
+		text += " invalid=" + quoted(n.Invalid)
+	}
 	if n.Hidden {
 		text += " hidden"
 	}
@@ -330,12 +344,12 @@ func size(lines []string) (bytes int) {
 func (v *view) newText(text string, p page) (lines []string) {
 	names := map[string]bool{}
 	for _, n := range p.Nodes {
-		names[strings.Join(strings.Fields(n.Name), " ")] = true
+		names[singleSpaced(n.Name)] = true
 	}
 	old := v.text
 	v.text = map[uint64]bool{}
 	for line := range strings.Lines(text) {
-		line = strings.Join(strings.Fields(line), " ")
+		line = singleSpaced(line)
 		if key := hash(line); line != "" && !v.text[key] && len(v.text) < maxEntries {
 			if v.text[key] = true; !old[key] && !names[line] {
 				lines = append(lines, oneLine(line, maxNewText/2))

@@ -44,7 +44,7 @@ var (
 	readAttrs = []string{
 		"action", "alt", "aria-hidden", "aria-label", "aria-labelledby", "aria-level", "class", "contenteditable", "disabled", "for",
 		"form", "formaction", "formmethod", "hidden", "href", "list", "maxlength", "method", "multiple", "name", "open", "placeholder",
-		"readonly", "role", "style", "title", "type", "value",
+		"pseudo", "readonly", "role", "style", "title", "type", "value",
 	}
 	voidTags = []string{
 		"area", "base", "basefont", "bgsound", "br", "col", "embed", "frame", "hr", "img", "input", "keygen", "link", "meta", "param", "source", "track", "wbr",
@@ -69,6 +69,7 @@ var (
 	textTypes    = []string{"text", "search", "email", "url", "tel", "password", "number"}
 
 	hidingStyle = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden`)
+	pickerClass = regexp.MustCompile(`(?i)picke?r`)
 	plainValue  = regexp.MustCompile(`^[\w:.\[\]-]+$`)
 )
 
@@ -178,7 +179,7 @@ type Element struct {
 	// Toggle is set for HTML's checkbox and radio button, and HoldsValue for its other fields and for custom elements.
 	Toggle, HoldsValue bool
 	// Suggests is set for an input with a datalist.
-	Suggests bool
+	Suggests, TakesFiles, Disabled bool
 	// Password is set for a password input, and TakesText for anything that can be typed into.
 	Password, TakesText bool
 	// Editable is set for a contenteditable element, which ignores a fill.
@@ -197,11 +198,13 @@ func (n *Node) Describe() (e Element) {
 		return e
 	}
 	e.Password, e.Editable = n.Tag == "input" && n.InputType() == "password", n.editable()
-	e.Tag, e.Suggests, e.ReadOnly = n.Tag, n.Has("list"), n.Has("readonly")
+	e.Tag, e.Suggests, e.TakesFiles = n.Tag, n.Has("list"), n.Tag == "input" && n.InputType() == "file"
+	e.Disabled = n.Has("disabled") && n.isField()
+	e.ReadOnly = n.Has("readonly") && (n.Tag == "textarea" || n.Tag == "input" && n.InputType() != "range" && n.InputType() != "color")
 	e.Toggle = n.Tag == "input" && (n.InputType() == "checkbox" || n.InputType() == "radio")
 	e.HoldsValue = n.isField() && !e.Toggle && (n.Tag != "input" || inputRoles[n.InputType()] != "button") || strings.Contains(n.Tag, "-")
 	e.TakesText = e.Editable || n.Tag == "textarea" || n.Tag == "input" && slices.Contains(textTypes, n.InputType())
-	e.Picked = e.ReadOnly && n.Has("name") && strings.Contains(strings.ToLower(n.Attr("class")), "pick")
+	e.Picked = e.ReadOnly && n.Has("name") && pickerClass.MatchString(n.Attr("class"))
 	if e.TakesText && !e.Editable && n.InputType() != "number" {
 		e.MaxLength, _ = strconv.Atoi(strings.TrimSpace(n.Attr("maxlength"))) // the browser ignores a bad one too
 	}

@@ -18,6 +18,14 @@ func (n *Node) Text() string {
 	return visibleText(n.markup)
 }
 
+// Content is like Text, but also gives what an editor holds.
+func (n *Node) Content() string {
+	if n == nil {
+		return ""
+	}
+	return visibleText(n.markup[len(n.StartTag):])
+}
+
 func visibleText(markup string) string {
 	p := newParser(markup[:min(len(markup), maxMarkup)])
 	p.transcript = &strings.Builder{}

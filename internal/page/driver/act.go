@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/input"
@@ -55,7 +56,14 @@ func (t *tab) act(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (
 		return c.Done(pinchtab.Result{Hovered: true}), nil
 	case kind == "drag" && (c.Args.Number("dragX") != 0 || c.Args.Number("dragY") != 0) && c.Args.Text("button") == "":
 		return a.drag(ctx)
-	case a.framed():
+	case kind == "keyboard-inserttext" && strings.Contains(c.Args.Text("text"), "\n"):
+		if problem, err := a.change(ctx, "paste", c.Args.Text("text")); err != nil {
+			return nil, err
+		} else if problem == "" {
+			return c.Done(pinchtab.Result{Typed: true}), nil
+		}
+	}
+	if a.framed() {
 		return a.inFrame(ctx)
 	}
 	return a.byNodeID(ctx)

@@ -113,6 +113,14 @@ function choose(selected) {
   return '';
 }
 
+// paste offers text to an editor as a paste does, since some drop the line breaks of any other insertion.
+function paste(text) {
+  const [el, clipboardData] = [elementOf(this), new DataTransfer()];
+  clipboardData.setData('text/plain', text);
+  const unheard = !el.isContentEditable || el.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true, composed: true }));
+  return unheard ? 'takes no paste' : '';
+}
+
 // scrollPane moves the pane around the node. Without a node it moves the page or, if that is fixed, its largest pane.
 function scrollPane(dx, dy, point) {
   const axis = dy ? 'y' : 'x';
@@ -197,5 +205,5 @@ const world = () => globalThis;
 
 return {
   list, nextHost, adoptRoot, find, inspect, position, fromFrame, focus, fill, insert, select,
-  aim, fence, unfence, stateOf, choose, scrollPane, reveal, address, attach, watch, quiet, whereabouts, world,
+  aim, fence, unfence, stateOf, choose, paste, scrollPane, reveal, address, attach, watch, quiet, whereabouts, world,
 };

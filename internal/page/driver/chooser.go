@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
@@ -13,29 +15,37 @@ import (
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
 )
 
+// activationSpan is how long after a press the browser lets a page open a file chooser.
+const activationSpan = 5 * time.Second
+
 // chooser is a file chooser that a page has asked for, and the field that it is for.
 type chooser struct {
 	frame *frame
 	field cdp.BackendNodeID
+	told  atomic.Bool
 }
 
-// catchingChooser keeps a file chooser from opening while send runs, and says in the answer that the page wants one.
-func (t *tab) catchingChooser(c *pinchtab.Call, send func() (*pinchtab.Response, error)) (*pinchtab.Response, error) {
-	if !c.Activates() && c.Kind() != "press" {
-		return send()
-	}
+// catchChoosers keeps a file chooser from opening, for as long as a press that is sent before done could open one.
+func (t *tab) catchChoosers() (done func()) {
 	var remotes []*tab
 	t.locking(func() { remotes = slices.Clone(t.remotes) })
-	for _, each := range append(remotes, t) {
-		devtools.Send(each.session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
-		defer devtools.Send(each.session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{})
+	count := func(step int) {
+		for _, each := range append(remotes, t) {
+			each.locking(func() {
+				each.catching += step
+				devtools.Send(each.session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: each.catching > 0})
+			})
+		}
 	}
-	before := t.chooser.Load()
-	response, err := send()
-	if after := t.chooser.Load(); err == nil && after != before && after != nil {
+	count(1)
+	return func() { time.AfterFunc(activationSpan, func() { count(-1) }) }
+}
+
+// tellOfChooser says once that the page wants a file.
+func (t *tab) tellOfChooser(response *pinchtab.Response) {
+	if open := t.chooser.Load(); open != nil && !open.told.Swap(true) {
 		response.AddNotice("The page has opened a file chooser. Answer it with an upload that names no element.")
 	}
-	return response, err
 }
 
 var errChooserGone = errors.New("the file chooser has gone with its frame; open it again, or name the file field")

@@ -58,8 +58,8 @@ func (d *Driver) Send(ctx context.Context, c *pinchtab.Call, next pinchtab.Sende
 	var err error
 	if t == nil {
 		response, err = next(ctx, c) // PinchTab says what has become of the tab
-	} else {
-		response, err = d.drive(ctx, t, c, next)
+	} else if response, err = d.drive(ctx, t, c, next); err == nil && (c.Route.Op == pinchtab.OpAction || c.ListsByGate()) {
+		t.tellOfChooser(response)
 	}
 	if err != nil || !c.OpensTab() && !c.MayOpenPopup() && c.Route.Op != pinchtab.OpClose {
 		return response, err
@@ -95,13 +95,14 @@ func (d *Driver) drive(ctx context.Context, t *tab, c *pinchtab.Call, next pinch
 	case pinchtab.OpNavigate:
 		return t.settling(ctx, c, func() (*pinchtab.Response, error) { return t.navigate(ctx, c, next) })
 	case pinchtab.OpAction:
-		return t.catchingChooser(c, func() (*pinchtab.Response, error) {
-			act := func() (*pinchtab.Response, error) { return t.act(ctx, c, next) }
-			if f, _, _ := t.locate(c); f != nil && f.tab != t { // the tab's session hears nothing of what a remote frame does
-				return f.tab.settling(ctx, c, act)
-			}
-			return t.settling(ctx, c, act)
-		})
+		if c.Activates() || c.Kind() == "press" {
+			defer t.catchChoosers()()
+		}
+		watched := t
+		if f, _, _ := t.locate(c); f != nil { // the tab's session hears nothing of what a remote frame does
+			watched = f.tab
+		}
+		return watched.settling(ctx, c, func() (*pinchtab.Response, error) { return t.act(ctx, c, next) })
 	case pinchtab.OpUpload:
 		return t.settling(ctx, c, func() (*pinchtab.Response, error) { return t.upload(ctx, c, next) })
 	case pinchtab.OpDialog, pinchtab.OpBack, pinchtab.OpForward, pinchtab.OpReload:

@@ -78,6 +78,7 @@ function describe(el, role, around) {
     checked: checkedOf(el) || undefined,
     disabled: el.matches(':disabled') || attr(el, 'aria-disabled') === 'true' || undefined,
     readOnly: el.matches('input[readonly], textarea[readonly]') && role !== 'combobox' || undefined,
+    invalid: el.willValidate && el.matches(':user-invalid') && el.validationMessage.slice(0, 200) || undefined,
     hint: node.name ? undefined : hintAt(el),
     menuHref: role === 'link' && around.inMenu && /^([^#]|#!?\/)/.test(attr(el, 'href')) && el.protocol?.startsWith('http') ? el.href.slice(0, 2048) : undefined,
   };
@@ -90,7 +91,7 @@ async function list(freshRef, span, all, maxText, parseWait) {
   listed = new Map();
   const nodes = [];
   const unopened = [];
-  let [visited, chars, onHover] = [0, 0, null];
+  let [visited, chars, onHover, text] = [0, 0, null, document.body?.innerText ?? ''];
   const full = () => nodes.length >= maxListed || visited > maxVisited || chars > maxListedChars;
   const add = (target, node) => {
     if (!numbers.has(target)) numbers.set(target, firstRef + issued++);
@@ -111,6 +112,7 @@ async function list(freshRef, span, all, maxText, parseWait) {
     const node = role && (role !== 'image' || !around.inControl) && describe(el, role, around);
     if (node) add(el, node);
     if (el.localName.includes('-') && !rootIn(el) && !closedRoots.has(el) && el.matches(':defined')) unopened.push(el);
+    for (const part of text.length <= maxText && rootIn(el)?.children || []) text += part.checkVisibility() && part.innerText ? `\n${part.innerText}` : '';
     const inside = {
       depth: around.depth + 1, revealed, pointer: ['pointer', 'grab', 'move'].includes(style.cursor), inMenu: around.inMenu || el.matches(menus),
       inControl: around.inControl || controlRoles.has(role) && namedByContent.has(role),
@@ -124,10 +126,10 @@ async function list(freshRef, span, all, maxText, parseWait) {
   // Of several modal dialogs, the one on top has the backdrop that covers the corner.
   const root = document.elementFromPoint(0, 0)?.closest('dialog:modal') ?? [...document.querySelectorAll('dialog:modal')].pop() ?? document.documentElement;
   if (root) {
-    const text = document.body?.innerText ?? '';
-    const end = text.length > maxText ? Math.max(text.lastIndexOf('\n', maxText), text.lastIndexOf(' ', maxText), 0) : text.length;
-    add(document, { role: 'RootWebArea', name: '', text: text.slice(0, end), truncated: end < text.length });
+    add(document, { role: 'RootWebArea', name: '' });
     visit(root, { depth: 0 });
+    const end = text.length > maxText ? Math.max(text.lastIndexOf('\n', maxText), text.lastIndexOf(' ', maxText), 0) : text.length;
+    Object.assign(nodes[0], { text: text.slice(0, end), truncated: end < text.length });
   }
   hosts = unopened.slice(0, 16);
   return JSON.stringify({ url: location.href, title: oneLine(document.title), atAnchor: !!document.querySelector(':target'), firstRef, nodes, truncated: full(), hosts: hosts.length });

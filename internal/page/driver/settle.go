@@ -23,6 +23,8 @@ const (
 	// changeWait is for a page that keeps changing, and firstWait for one that has shown nothing of a press.
 	changeWait = 400 * time.Millisecond
 	firstWait  = 600 * time.Millisecond
+	// redrawWait is for a form that is drawn anew a moment after the request for a choice has been answered.
+	redrawWait = 250 * time.Millisecond
 	// maxRounds is how many times one request may lead to another.
 	maxRounds = 4
 )
@@ -63,6 +65,8 @@ func (t *tab) settling(ctx context.Context, c *pinchtab.Call, send func() (*pinc
 		seen := t.awaitPending(ctx)
 		if seen == begun && (c.MayOpenPopup() || c.PressesEnter()) {
 			first = firstWait
+		} else if seen != begun && round == 0 && c.Chooses() {
+			_ = pause(ctx, redrawWait) // the loop sees that the time is up
 		}
 		_, err := call[struct{}](ctx, t.top().global(), "quiet", first.Milliseconds(), changeWait.Milliseconds())
 		if t.locking(func() { seen = t.begun - seen }); err == nil && seen == 0 {

@@ -39,6 +39,8 @@ type node struct {
 	Checked  string `json:"checked,omitempty"`
 	Disabled bool   `json:"disabled,omitempty"`
 	ReadOnly bool   `json:"readOnly,omitempty"`
+	// Invalid is why the browser will not send a field.
+	Invalid string `json:"invalid,omitempty"`
 	// Hint is what the markup calls a control that has no name.
 	Hint string `json:"hint,omitempty"`
 	// MenuHref is where a link in the site's menus leads.

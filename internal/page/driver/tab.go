@@ -57,10 +57,10 @@ type tab struct {
 	begun   int
 	// load is the latest load of a page in the top frame.
 	load load
-	// drawing counts the calls for which the tab is filmed.
-	drawing int
-	dialog  bool
-	login   *login
+	// drawing counts the calls for which the tab is filmed, and catching those for which a file chooser is kept shut.
+	drawing, catching int
+	dialog            bool
+	login             *login
 	// changed is closed, and replaced, with each event.
 	changed chan struct{}
 }
@@ -145,7 +145,7 @@ func (t *tab) handle(conn *devtools.Conn, e devtools.Event) {
 		t.dialog = e.Method == page.JavascriptDialogOpening.Method
 	case page.FileChooserOpened.Method:
 		if opened, ok := devtools.As(e, page.FileChooserOpened); ok {
-			t.root.chooser.Store(&chooser{&frame{tab: t, id: opened.FrameID}, opened.BackendNodeID})
+			t.root.chooser.Store(&chooser{frame: &frame{tab: t, id: opened.FrameID}, field: opened.BackendNodeID})
 		}
 	case page.FrameRequestedNavigation.Method:
 		if p.Disposition == "currentTab" {

@@ -34,6 +34,8 @@ const (
 type history struct {
 	// strongest is the greatest kind so far, or 0.
 	strongest ActionKind
+	// followsEdit is set if the agent only edited between the snapshot before and this one.
+	followsEdit bool
 	// pressed holds the refs that were pressed since the last edit.
 	pressed []string
 	// entered holds the latest words that were typed or chosen. They are hashed, since one may be a password.
@@ -93,7 +95,7 @@ func (h *history) hasEntered(word string) bool {
 func (h *history) explainsCard(ref string, was, now dom.Identity) bool {
 	gone, came := lost(was.Context, now.Context), lost(now.Context, was.Context)
 	if !h.changed() {
-		return grewAround(was, now) || h.strongest == Points && slices.Equal(was.Headings, now.Headings) && (len(gone) == 0 || len(came) == 0)
+		return (h.followsEdit || was.Describe().TakesText) && grewAround(was, now) || h.strongest == Points && slices.Equal(was.Headings, now.Headings) && (len(gone) == 0 || len(came) == 0)
 	}
 	// A button that was pressed already may by now belong to the next step or record.
 	replaced := !all(gone, dom.IsCount) && len(came) > 0 && !was.Describe().TakesText
@@ -104,7 +106,8 @@ func (h *history) explainsCard(ref string, was, now dom.Identity) bool {
 }
 
 // grewAround reports that all the agent has seen around a control is still there, and that no id or amount has
-// joined it. So it is with a page that is still being drawn, or a list of suggestions that comes late.
+// joined it. So it is with a list of suggestions that comes late, or a field whose page is still being drawn.
+// By themselves, more words beside a button may be more records.
 func grewAround(was, now dom.Identity) bool {
 	if !slices.Equal(was.Headings, now.Headings) || len(without(was.Context, slices.Concat(now.Headings, was.SameCard(now)))) > 0 {
 		return false

@@ -82,14 +82,7 @@ func TestTheAgentsOwnActionExplainsFeedbackButNotAnotherRecord(t *testing.T) {
 		"a summary mirrors the fields":      {lone("nobody, 10115, small, no"), lone("Ann, 20095, large, yes"), both(typed("Ann"), typed("20095")), true},
 		"Enter in a field brings a message": {field("Choose a name"), field("That is taken"), pressedIt, true},
 		"typing renames the page":           {titledCard("Untitled"), titledCard("My notes"), typed("My notes"), true},
-		"a hint is drawn late":              {belowField(""), belowField("Type / to choose a block"), nothing, true},
-		"suggestions come late, and nearer": {"<section>Team" + belowField("") + "</section>", "<section>Team" + belowField("mallory") + "</section>", nothing, true},
 
-		"a fee is drawn late":                    {lone("Total"), lone("Total $120.00"), nothing, false},
-		"a record's id is drawn late":            {lone("Order"), lone("Order 1002"), nothing, false},
-		"a heading is drawn late":                {titledCard(""), titledCard("Invoice for Bo"), nothing, false},
-		"the name goes as other words come":      {"<section>Ann" + belowField("") + "</section>", "<section>" + belowField("Bo") + "</section>", nothing, false},
-		"a card empties with no action":          {lone("Refund Ann"), lone("Refund"), nothing, false},
 		"a card changes with no action":          {lone("Refund Ann"), lone("Refund Bo"), nothing, false},
 		"a card changes after a hover":           {lone("Refund Ann"), lone("Refund Bo"), hovered, false},
 		"a card changes after typing elsewhere":  {lone("Refund Ann"), lone("Refund Bo"), typed("ok"), false},
@@ -281,5 +274,38 @@ func TestARefOfAListingInAnUnknownFormIsStillChecked(t *testing.T) {
 	b.Mutate("T1", rows(item, "Cy", "Bo"))
 	if got := b.click(snapshot, ref); got != "refused" {
 		t.Errorf("with another record in its row: got %s", got)
+	}
+}
+
+func TestWordsThatComeLateAreFeedbackAfterAnEditOrBesideAField(t *testing.T) {
+	field := func(text string) string {
+		return `<div><input data-id="Ann" aria-label="Title"><p>` + text + `</p></div>`
+	}
+	team := func(name, text string) string { return "<section>" + name + belowField(text) + "</section>" }
+	for name, c := range map[string]struct {
+		before, after string
+		earlier       act
+		hit           bool
+	}{
+		"a field's page is still being drawn": {field("Visibility"), field("Visibility Author"), nothing, true},
+		"suggestions come nearer":             {team("Team", ""), team("Team", "mallory"), typed("mal"), true},
+
+		"more names beside a button":        {lone("Remove Ann"), lone("Remove Ann and Bo"), nothing, false},
+		"the same after a press":            {lone("Remove Ann"), lone("Remove Ann and Bo"), pressedAnother, false},
+		"a fee":                             {lone("Total"), lone("Total $120.00"), typed("x"), false},
+		"a record's id":                     {field("Order"), field("Order 1002"), nothing, false},
+		"a heading":                         {titledCard(""), titledCard("Invoice for Bo"), typed("x"), false},
+		"the name goes as other words come": {team("Ann", ""), team("", "Bo"), typed("x"), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b, store := newBrowser(t, c.before), refs.NewStore()
+			c.earlier(b.snapshot(store), "")
+			snapshot, ref := b.snapshot(store), b.ref("Ann")
+			b.Mutate("T1", c.after)
+			if got := b.click(snapshot, ref); (got != "refused") != c.hit {
+				t.Errorf("got %s", got)
+			}
+		})
 	}
 }

@@ -95,17 +95,19 @@ func (r *resolver) newName() string {
 }
 
 // resembles reports whether the node can still be the snapshot's entry, given a name from its markup.
-// A style sheet can add to a name or hide part of it, but never changes its numbers.
+// A style sheet can add to a name or hide part of it, but never changes its numbers. So can the
+// browser, for a part of one of its own controls, such as a date's month.
 func (r *resolver) resembles(name string) bool {
 	if name == "" || name == r.name || r.entry.Ref == "" {
 		return r.present
 	}
-	styled := r.live != nil && (r.live.Has("class") || r.live.HasChildren())
-	return styled && dom.Digits(name) == dom.Digits(r.name) && isSubsequence([]rune(name), []rune(r.name))
+	styled := r.live != nil && (r.live.Has("pseudo") || r.live.Has("class") || r.live.HasChildren())
+	return styled && dom.Digits(name) == dom.Digits(r.name) && Resembles(name, r.name)
 }
 
-// isSubsequence reports whether the shorter text is the longer one with characters left out.
-func isSubsequence(a, b []rune) bool {
+// Resembles reports whether the shorter text is the longer one with characters left out.
+func Resembles(one, other string) bool {
+	a, b := []rune(one), []rune(other)
 	if len(a) > len(b) {
 		a, b = b, a
 	}

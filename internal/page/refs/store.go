@@ -117,7 +117,7 @@ func (s *Store) Keep(tab string, reader Reader, snapshot *Snapshot) {
 	snapshot.reader, snapshot.serial = reader, s.serial
 	if i := slices.IndexFunc(refs.snapshots, func(old *Snapshot) bool { return old.reader == reader }); i >= 0 {
 		if refs.snapshots[i].after.URL == snapshot.after.URL {
-			snapshot.slowClocks = refs.snapshots[i].slowClocks
+			snapshot.slowClocks, snapshot.history.followsEdit = refs.snapshots[i].slowClocks, refs.snapshots[i].history.strongest == Edits
 		}
 		refs.snapshots = slices.Delete(refs.snapshots, i, i+1)
 	}

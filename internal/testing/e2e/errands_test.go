@@ -9,6 +9,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,7 +28,7 @@ type errand struct {
 func startErrand(t *testing.T, name string) (*errand, *rig.Application) {
 	rig.NeedPinchTab(t)
 	app := rig.App(t, name)
-	d := newDesk(t, true, fmt.Sprintf(`policy: {allowedDomains: [%[1]s], allowUploads: true}
+	d := newDesk(t, true, fmt.Sprintf(`policy: {allowedDomains: [%[1]s], allowUploads: true, allowDownloads: true}
 secrets: {login: {value: %[2]s, domains: [%[1]s]}}
 `, app.Host, rig.AppPassword))
 	return &errand{desk: d, t: t}, app
@@ -101,7 +102,37 @@ func TestErrand_AReplyWithAnAttachmentInRoundcube(t *testing.T) {
 	e.click(`button "Reply"`, `button "Attach a file`)
 	e.do(`upload {"files":["note.txt"]}`)
 	e.ref(`link "note.txt`)
-	e.do(`fill {"fields":[{"ref":%q,"text":"I can come."}],"submit":%q}`, e.ref(`textbox "Message`), e.ref(`button "Send`))
+	e.do(`fill {"fields":[{"ref":%q,"text":"bo@example.test"},{"ref":%q,"text":"I can come."}],"submit":%q}`, e.ref(`combobox "To`), e.ref(`textbox "Message`), e.ref(`button "Send`))
 	poll.Until(t, "the mail is sent", func() bool { return app.Shell(t, "ls sent") != "" })
 	mustSay(t, app.Shell(t, "cat sent/*"), "Re: Team lunch", "I can come.", "filename=note.txt", "YSBub3Rl")
+	if to := app.Shell(t, "grep -h ^To: sent/*"); strings.Count(to, "bo@example.test") != 1 {
+		t.Errorf("the mail has %s", to)
+	}
+}
+
+func TestErrand_AStyleSheetAndAnExportInWordPress(t *testing.T) {
+	e, app := startErrand(t, "wordpress")
+	const sheet = "/*\nTheme Name: Harbour\n*/\nbody {\n  color: red;\n}"
+	e.signIn(app.URL+"/wp-admin/theme-editor.php", "admin", `button "Log In`)
+	e.click(`button "I understand`)
+	e.do(`fill {"fields":[{"ref":%q,"text":%q}],"submit":%q}`, e.ref(`textbox "Selected`), sheet, e.ref(`button "Update File`))
+	e.do(`wait {"text":"File edited successfully"}`)
+	mustSay(t, app.Shell(t, "cat www/wp-content/themes/*/style.css | tr -d '\\r'"), sheet)
+
+	e.do(`navigate {"url":%q}`, app.URL+"/wp-admin/export.php")
+	e.click(`button "Download Export`)
+	mustSay(t, e.ok(t, `download {"url":%q}`, savedAddress(t, e.last)).Text, "<wp:wxr_version>")
+}
+
+// Redmine draws its form anew with each choice of a tracker.
+func TestErrand_AnIssueWithManyFieldsInRedmine(t *testing.T) {
+	e, app := startErrand(t, "redmine")
+	e.do(`navigate {"url":%q}`, app.URL+"/login")
+	e.do(`fill {"fields":[{"ref":%q,"text":"admin"},{"ref":%q,"text":"{{secret:login}}"}],"submit":%q}`, e.ref(`textbox "Login`), e.ref(`textbox "Password`), e.ref(`button "Login`))
+	for range 3 {
+		e.do(`navigate {"url":%q}`, app.URL+"/projects/website/issues/new")
+		e.do(`fill {"fields":[{"ref":%q,"option":"Support"},{"ref":%q,"text":"The lamp flickers"},{"ref":%q,"option":"High"},{"ref":%q,"text":"Lamp"}],"submit":%q}`,
+			e.ref(`combobox "Tracker`), e.ref(`textbox "Description`), e.ref(`combobox "Priority`), e.ref(`textbox "Subject`), e.ref(`button "Create"`))
+		mustSay(t, e.ok(t, "read").Text, "Support #", "The lamp flickers", "High")
+	}
 }

@@ -3,11 +3,14 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/pinchgate/pinchgate/internal/testing/mcptest"
 )
@@ -94,6 +97,47 @@ new Clusterize({scrollId: 'pane', contentId: 'rows', rows_in_block: 10, rows: Ar
 			box := d.ok(t, `click {"ref":%q}`, page.Ref(t, `button "Open`))
 			clicks(`checkbox "Gift`, `button "Close`)(t, d, box)
 		}, "true"},
+}
+
+func TestEveryStandardControlCanBeSetByItsRef(t *testing.T) {
+	inBothModes(t, func(t *testing.T, d *desk, launched bool) {
+		values := [][2]string{
+			{"text", "a"}, {"search", "b"}, {"email", "c"}, {"url", "d"}, {"tel", "1"}, {"password", "e"}, {"number", "2"}, {"range", "30"}, {"color", "#00ff00"},
+			{"date", "2026-12-31"}, {"time", "13:45"}, {"datetime-local", "2026-12-31T13:45"}, {"month", "2026-12"}, {"week", "2026-W50"},
+		}
+		var form, want string
+		for _, v := range values {
+			form += fmt.Sprintf(`<label>a %[1]s. <input type=%[1]s name=%[1]s></label>`, v[0])
+			want += v[0] + "=" + v[1] + "\r\n"
+		}
+		page := d.open(t, `<form method=post action=/got enctype=text/plain novalidate>`+form+`<label>Box <input type=checkbox name=box></label>
+<label>Dot <input type=radio name=dot></label><select name=one aria-label=One><option>x<option>y</select>
+<select name=many multiple aria-label=Many><option>p<option>q<option>r</select><textarea name=area aria-label=Area></textarea>
+<details><summary>More</summary><button>Send</button></details></form>`)
+		var fields string
+		for _, v := range values {
+			fields += fmt.Sprintf(`{"ref":%q,"text":%q},`, refNamed(t, page.Text, "a "+v[0]+"."), v[1])
+		}
+		ref := func(name string) string { return refNamed(t, page.Text, name) }
+		d.call(t, `fill {"fields":[{"ref":%q,"text":"31 December"}]}`, ref("a date.")).Refused(t, "no_effect")
+		if several := d.call(t, `fill {"fields":[{"ref":%q,"checked":true},{"ref":%q,"checked":true}]}`, ref("p"), ref("r")); !launched {
+			mustSay(t, several.Refused(t, "bad_request").Text, "Control+ArrowDown")
+			d.ok(t, `fill {"fields":[{"ref":%q,"option":"p"}]}`, ref("Many"))
+			for _, key := range []string{"ArrowDown", "ArrowDown", "Space"} {
+				d.ok(t, `press {"key":"Control+%s"}`, key)
+			}
+		}
+		more := d.ok(t, `fill {"fields":[%s{"ref":%q,"checked":true},{"ref":%q,"checked":true},{"ref":%q,"option":"y"},{"ref":%q,"text":"f"}],"submit":%q}`,
+			fields, ref("Box"), ref("Dot"), ref("One"), ref("Area"), ref("More"))
+		mustSay(t, d.ok(t, `click {"ref":%q}`, more.Ref(t, `button "Send`)).Text, "Saved.")
+		d.expect(t, want+"box=on\r\ndot=on\r\none=y\r\nmany=p\r\nmany=r\r\narea=f\r\n")
+
+		p := openPage(t, d.agent, d.serve(`<form method=post action=/got><input type=date name=day><button>Send</button></form>`))
+		snapshot := mustOK(t, p.get("/snapshot?filter=interactive&format=json")).Body
+		mustOK(t, p.post("/action", `{"kind":"type","text":"12312026","ref":"`+gjson.Get(snapshot, `nodes.#(role=="spinbutton").ref`).Str+`"}`))
+		mustOK(t, p.post("/action", `{"kind":"click","waitNav":true,"selector":"button"}`))
+		d.expect(t, "day=2026-12-31")
+	})
 }
 
 func TestTheWidgetsOfCommonLibrariesCanBeSet(t *testing.T) {

@@ -58,8 +58,10 @@ onkeydown = () => steps.shift()()</script>`))
 		t.Run("a confirm", func(t *testing.T) {
 			page := d.open(t, `<button onclick="tell(confirm('Sure?'))">Ask</button>`)
 			d.call(t, `click {"ref":%q}`, page.Ref(t, `button "Ask`)).Refused(t, "dialog_blocking")
+			d.call(t, `navigate {"url":%q}`, d.serve("<h1>Elsewhere</h1>")).Refused(t, "dialog_open")
 			d.call(t, "snapshot").Refused(t, "dialog_open")
 			d.ok(t, `dialog {"accept":true}`)
+			mustSay(t, d.ok(t, "snapshot").Text, `button "Ask"`)
 			d.expect(t, "true")
 		})
 		t.Run("what has no effect is not done", func(t *testing.T) {
@@ -87,12 +89,16 @@ onkeydown = () => steps.shift()()</script>`))
 		t.Run("a field takes only what a user could put there", func(t *testing.T) {
 			page := d.open(t, `<form method=post action=/got><input name=a aria-label=Total value=9 readonly><input name=b aria-label=Code maxlength=4>
 <input name=c aria-label=User readonly onfocus="readOnly = false"><input name=d aria-label=Day readonly class=datepicker>
-<select name=e aria-label=Size><option>Small<option disabled>Large<optgroup disabled><option>Huge</optgroup><option>Large plus</select><button>Send</button></form>`)
+<select name=e aria-label=Size><option>Small<option disabled>Large<optgroup disabled><option>Huge</optgroup><option disabled value=x>Large plus<option value=y>Large plus</select>
+<input type=date readonly><input value=keep aria-label=Kept oninput="value = 'keep'"><button>Send</button></form>`)
 			set := func(name, key, text string) mcptest.Result {
 				return d.call(t, `fill {"fields":[{"ref":%q,%q:%q}]}`, refNamed(t, page.Text, name), key, text)
 			}
 			mustSay(t, set("Total", "text", "1").Refused(t, "no_effect").Text, "read-only")
 			mustSay(t, set("Code", "text", "12345").Refused(t, "bad_request").Text, "at most 4")
+			d.call(t, `fill {"fields":[{"ref":"[type=date]","text":"2026-12-31"}]}`).Refused(t, "no_effect")
+			set("Kept", "text", "new").Refused(t, "no_effect")
+			set("Size", "text", "small").Refused(t, "bad_request")
 			set("Size", "option", "large").Refused(t, "bad_request")
 			set("Size", "option", "Huge").Refused(t, "bad_request")
 			set("Code", "text", "äöüß").OK(t)
@@ -100,14 +106,49 @@ onkeydown = () => steps.shift()()</script>`))
 			set("Day", "text", "2026-12-31").OK(t)
 			set("Size", "option", "plus").OK(t)
 			d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Send"))
-			if got := d.take(1); len(got) != 1 || !regexp.MustCompile(`^a=9&b=[^&]+&c=ann&d=2026-12-31&e=Large\+plus$`).MatchString(got[0]) {
+			if got := d.take(1); len(got) != 1 || !regexp.MustCompile(`^a=9&b=[^&]+&c=ann&d=2026-12-31&e=y$`).MatchString(got[0]) {
 				t.Errorf("the site got %q", got)
 			}
 		})
-		t.Run("a fill that the gate types is submitted after its text", func(t *testing.T) {
-			p := openPage(t, d.agent, d.serve(`<div id=chat contenteditable onkeydown="if (event.key === 'Enter') { tell(textContent); return false }">old</div>`))
-			mustSay(t, mustOK(t, p.post("/action", `{"kind":"fill","selector":"#chat","text":"hello","submit":true}`)).Body, `"submitted":true`)
-			d.expect(t, "hello")
+		t.Run("a choice that has the form drawn anew", func(t *testing.T) {
+			page := d.open(t, `<select aria-label=Kind onchange="const was = note.value; fetch('/form').then(() => setTimeout(() => note.value = was, 150))"><option>Bug<option>Task</select>
+<input id=note aria-label=Note><button onclick="setTimeout(() => tell(note.value), 300)">Save</button>`)
+			d.ok(t, `fill {"fields":[{"ref":%q,"option":"Task"},{"ref":%q,"text":"kept"}],"submit":%q}`, refNamed(t, page.Text, "Kind"), refNamed(t, page.Text, "Note"), refNamed(t, page.Text, "Save"))
+			d.expect(t, "kept")
+		})
+		t.Run("a field that makes a chip of its text gets it once", func(t *testing.T) {
+			page := d.open(t, `<p id=chips>cy@example.test</p><input aria-label=To onchange="chips.textContent = value; tell(value); value += ','" oninput="if (event.isTrusted) tell('typed')">`)
+			mustSay(t, d.ok(t, `fill {"fields":[{"ref":%q,"text":"bo@example.test"}]}`, refNamed(t, page.Text, "To")).Text, "do not enter it again")
+			d.expect(t, "bo@example.test")
+		})
+		t.Run("an editor that keeps line breaks only from a paste", func(t *testing.T) {
+			page := d.open(t, `<pre id=code role=textbox contenteditable aria-label=Code onpaste="textContent = event.clipboardData.getData('text/plain'); return false"
+oninput="if (event.inputType) setTimeout(() => textContent = textContent.replaceAll('\n', ''), 80)">old</pre><button onclick="tell(code.textContent)">Save</button>`)
+			answer := d.call(t, `fill {"fields":[{"ref":%q,"text":"a {\n  b\n}"}],"submit":%q}`, refNamed(t, page.Text, "Code"), refNamed(t, page.Text, "Save"))
+			if launched {
+				d.expect(t, "a {\n  b\n}")
+			} else {
+				mustSay(t, answer.Refused(t, "no_effect").Text, "line breaks")
+			}
+		})
+		t.Run("a batch stops at a step that had no effect", func(t *testing.T) {
+			p := openPage(t, d.agent, d.serve(`<input id=day type=date><button onclick="tell('sent')">Send</button>`))
+			reply := p.post("/actions", `{"stopOnError":true,"actions":[{"kind":"fill","selector":"#day","text":"soon"},{"kind":"click","selector":"button"}]}`)
+			mustSay(t, reply.Body, `"successful":0`, "write a date")
+			d.expect(t)
+		})
+		t.Run("a text that is still in a frame is not gone", func(t *testing.T) {
+			d.open(t, `<iframe srcdoc=Working></iframe>`)
+			mustSay(t, d.call(t, `wait {"text":"Working","gone":true,"seconds":0.1}`).Text, "wait_timeout")
+			d.call(t, `wait {"ref":"e999999","gone":true}`).Refused(t, "element_changed")
+		})
+		t.Run("a fill is submitted once, after its text", func(t *testing.T) {
+			p := openPage(t, d.agent, d.serve(`<div id=chat contenteditable onkeydown="if (event.key === 'Enter') { tell(textContent); return false }">old</div>
+<form onsubmit="tell(q.value); return false"><input id=q></form>`))
+			for _, field := range []string{"#chat", "#q"} {
+				mustSay(t, mustOK(t, p.post("/action", `{"kind":"fill","selector":"`+field+`","text":"hello","submit":true}`)).Body, `"submitted":true`)
+				d.expect(t, "hello")
+			}
 		})
 		t.Run("a new tab is shown", func(t *testing.T) {
 			const menu = `<button onclick="requestAnimationFrame(() => tell(document.visibilityState))">Menu</button>`

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -121,4 +122,14 @@ func mustLack(t *testing.T, text string, parts ...string) {
 			t.Errorf("%q is in %.600s", part, text)
 		}
 	}
+}
+
+// savedAddress is the one that an answer gives for a file that the page has saved.
+func savedAddress(t *testing.T, answer mcptest.Result) string {
+	t.Helper()
+	found := regexp.MustCompile(`download (http\S+)`).FindStringSubmatch(answer.Text)
+	if found == nil {
+		t.Fatalf("no address of a file is in %s", answer.Text)
+	}
+	return found[1]
 }

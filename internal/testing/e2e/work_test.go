@@ -14,32 +14,6 @@ import (
 func TestOrdinaryPagesWorkUnderLaunch(t *testing.T) {
 	d := newDesk(t, true, deskPolicy+"secrets: {wiki: {value: correct-horse, domains: [wiki.localhost]}}\n")
 
-	t.Run("every input type", func(t *testing.T) {
-		values := [][2]string{
-			{"text", "a"}, {"search", "b"}, {"email", "c"}, {"url", "d"}, {"tel", "1"}, {"password", "e"}, {"number", "2"}, {"range", "30"}, {"color", "#00ff00"},
-			{"date", "2026-12-31"}, {"time", "13:45"}, {"datetime-local", "2026-12-31T13:45"}, {"month", "2026-12"}, {"week", "2026-W50"},
-		}
-		var form, want string
-		for _, v := range values {
-			form += fmt.Sprintf(`<label>a %[1]s. <input type=%[1]s name=%[1]s></label>`, v[0])
-			want += v[0] + "=" + v[1] + "\r\n"
-		}
-		page := d.open(t, `<form method=post action=/got enctype=text/plain novalidate>`+form+`<label>Box <input type=checkbox name=box></label>
-<label>Dot <input type=radio name=dot></label><select name=one aria-label=One><option>x<option>y</select>
-<select name=many multiple aria-label=Many><option>p<option>q<option>r</select><textarea name=area aria-label=Area></textarea>
-<details><summary>More</summary><button>Send</button></details></form>`)
-		var fields string
-		for _, v := range values {
-			fields += fmt.Sprintf(`{"ref":%q,"text":%q},`, refNamed(t, page.Text, "a "+v[0]+"."), v[1])
-		}
-		ref := func(name string) string { return refNamed(t, page.Text, name) }
-		d.call(t, `fill {"fields":[{"ref":%q,"text":"31 December"}]}`, ref("a date.")).Refused(t, "no_effect")
-		more := d.ok(t, `fill {"fields":[%s{"ref":%q,"checked":true},{"ref":%q,"checked":true},{"ref":%q,"option":"y"},{"ref":%q,"checked":true},{"ref":%q,"checked":true},{"ref":%q,"text":"f"}],"submit":%q}`,
-			fields, ref("Box"), ref("Dot"), ref("One"), ref("p"), ref("r"), ref("Area"), ref("More"))
-		mustSay(t, d.ok(t, `click {"ref":%q}`, more.Ref(t, `button "Send`)).Text, "Saved.")
-		d.expect(t, want+"box=on\r\ndot=on\r\none=y\r\nmany=p\r\nmany=r\r\narea=f\r\n")
-	})
-
 	t.Run("what sites build in their place", func(t *testing.T) {
 		page := d.open(t, `<style>.row .actions{display:none} .row:hover .actions{display:inline}</style>
 <div style="cursor:pointer" onclick="tell('card')">Open card</div>
@@ -96,6 +70,44 @@ func TestOrdinaryPagesWorkUnderLaunch(t *testing.T) {
 		d.ok(t, `drag {"ref":%q,"to":%q}`, page.Ref(t, `clickable "Card`), page.Ref(t, `heading "Bin`))
 		d.expect(t, "note.txt: a note", "note.txt: a note", "card")
 		mustSay(t, d.ok(t, `download {"ref":%q}`, page.Ref(t, `link "Report`)).Text, "month,sum")
+	})
+
+	t.Run("a file that a form or a script makes", func(t *testing.T) {
+		d.site.Handle("POST /export", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Disposition", "attachment; filename=orders.csv")
+			_, _ = io.WriteString(w, "from,form")
+		}))
+		page := d.open(t, `<form method=post action=/export><button>Export</button></form>
+<button onclick="Object.assign(document.createElement('a'), {download: 'made.txt', href: window.URL.createObjectURL(new Blob(['from,script']))}).click()">Make</button>`)
+		for button, content := range map[string]string{"Export": "from,form", "Make": "from,script"} {
+			address := savedAddress(t, d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, button)))
+			mustSay(t, d.ok(t, `download {"url":%q}`, address).Text, content)
+			mustSay(t, d.call(t, `download {"url":%q}`, strings.Replace(address, "127.0.0.1", "localhost", 1)).Text, "no such file")
+		}
+	})
+
+	t.Run("a file chooser that opens late", func(t *testing.T) {
+		page := d.open(t, `<input type=file onchange="tell('other')"><script>const field = Object.assign(document.createElement('input'), {type: 'file', onchange: () => tell('late')})</script>
+<button onclick="setTimeout(() => (field.click(), tell('asked')), 2000)">Attach</button>`)
+		answers := d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Attach")).Text
+		d.expect(t, "asked")
+		mustSay(t, answers+d.ok(t, "snapshot").Text, "file chooser")
+		d.ok(t, `upload {"files":["note.txt"]}`)
+		d.expect(t, "late")
+	})
+
+	t.Run("a form that the browser will not send says why", func(t *testing.T) {
+		page := d.open(t, `<form><input required aria-label=Name><button>Send</button></form>`)
+		mustSay(t, d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Send")).Text, `"Name" invalid="Please fill`)
+	})
+
+	t.Run("a wait goes by the text that is shown", func(t *testing.T) {
+		d.open(t, `<p>Uploading&nbsp;file</p><div><template shadowrootmode=open><p>Shaded</p></template></div>
+<script>setTimeout(() => document.body.insertAdjacentHTML('beforeend', '<iframe srcdoc=Ready></iframe>'), 1500)</script>`)
+		for _, text := range []string{"Ready", "Uploading file", "Shaded"} {
+			d.ok(t, `wait {"text":%q}`, text)
+			mustSay(t, d.call(t, `wait {"text":%q,"gone":true,"seconds":0.1}`, text).Text, "wait_timeout")
+		}
 	})
 
 	t.Run("a drop below the window", func(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 
 // A step is the body of /action, or one action of a batch.
 type step struct {
+	// Submit is known only after 0.15.
+	Submit             bool
 	TabID, Kind        string
 	Ref, Selector      string
 	NodeID             int

@@ -25,6 +25,7 @@ type outcome struct {
 	KeyUp         string  `json:"keyup,omitempty"`
 	Len           *int    `json:"len,omitempty"`
 	Moved         bool    `json:"moved,omitempty"`
+	Submitted     bool    `json:"submitted,omitempty"`
 	Pressed       string  `json:"pressed,omitempty"`
 	Scrolled      bool    `json:"scrolled,omitempty"`
 	Selected      string  `json:"selected,omitempty"`
@@ -159,7 +160,7 @@ func (a act) doubleClick() (outcome, *failure) {
 }
 
 func (a act) fill() (outcome, *failure) {
-	result := outcome{Filled: true, Len: new(len(a.Text))}
+	result := outcome{Filled: true, Submitted: a.Submit, Len: new(len(a.Text))}
 	switch {
 	case has(a.node.Node, "data-keys-only"):
 		result.Warning = "fill may not have been picked up by the page (e.g. React controlled input); try 'type' instead"

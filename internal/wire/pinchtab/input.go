@@ -74,6 +74,11 @@ func (c *Call) AimsAtFocus() bool {
 // PressesEnter reports whether that key is among those that the call sends.
 func (c *Call) PressesEnter() bool { return strings.ContainsAny(c.keystrokes(), "\r\n") }
 
+// Chooses reports whether the call picks an option, or ticks or clears a box.
+func (c *Call) Chooses() bool {
+	return slices.Contains([]string{"select", "check", "uncheck"}, c.Kind())
+}
+
 // MovesFocus reports whether the call sends keys after a Tab, and so to another element.
 func (c *Call) MovesFocus() bool {
 	_, afterTab, _ := strings.Cut(c.keystrokes(), "\t")
