@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/pinchgate/pinchgate/internal/page/dom"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
 )
 
@@ -66,6 +67,22 @@ func checkTick(ctx context.Context, o outcome) {
 		return checked == want, err
 	}) {
 		correct(o, "checked", !want, "the box did not change; it may be disabled, and a radio button is cleared only by checking another")
+	}
+}
+
+// checkChoice looks whether a list has kept its option. One that is blank again is a menu, and has done its work.
+func checkChoice(ctx context.Context, o outcome) {
+	c, tab := o.plan.call, o.resolved.lease.Tab()
+	if c.Kind() != "select" || o.plan.field.Tag != "select" || o.result.response.Field(c.ResultPath()+"success") != "true" {
+		return
+	}
+	list, _ := tab.Markup(ctx, c.Selector()) // then it has moved on
+	option, found := dom.FindOption(list.HTML, wantedOption(c))
+	if found && !dom.ParseElement(list.HTML).Has("multiple") && lacksEffect(ctx, func() (bool, error) {
+		value, err := tab.Value(ctx, c.Selector())
+		return value == option.Value || value == "", err
+	}) {
+		correct(o, "kept", false, "the page has set the list to another option; see what it says, and whether it has acted on yours, before you go on")
 	}
 }
 

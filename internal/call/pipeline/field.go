@@ -65,7 +65,7 @@ func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (
 // planOption keeps a list from being set to what it does not offer. A fill goes by the value alone, and empties the list if none fits.
 func planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) error {
 	list, _ := tab.Markup(ctx, c.Selector()) // then PinchTab says what is wrong
-	wanted := cmp.Or(c.Args.Text("value"), c.Args.Text("text"))
+	wanted := wantedOption(c)
 	switch option, found := dom.FindOption(list.HTML, wanted); {
 	case c.Kind() == "fill" && strings.HasSuffix(list.HTML, "</select>") && (!found || option.Value != wanted):
 		return refusal.New(refusal.BadRequest, "a list takes no text, so nothing was done").WithHint("Select the option, by its words.")
@@ -75,6 +75,20 @@ func planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) error {
 		c.Set("value", option.Value)
 	}
 	return nil
+}
+
+func wantedOption(c *pinchtab.Call) string { return cmp.Or(c.Args.Text("value"), c.Args.Text("text")) }
+
+// typesOutsideFields reports whether a tool's text would reach no field. A frame hides where the focus is.
+func (s *subcall) typesOutsideFields(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) bool {
+	if s.Tool == "" || c.Kind() != "keyboard-type" {
+		return false
+	}
+	if focused := describeElement(ctx, tab, "css::focus").Tag; focused != "" {
+		return focused == "button" || focused == "a"
+	}
+	page, err := tab.Document(ctx)
+	return err == nil && !strings.Contains(page.HTML, "<iframe") && !strings.Contains(page.HTML, "<frame")
 }
 
 // planUnlock turns the fill of a read-only field into giving it the focus, with which a login often ends that.
@@ -148,6 +162,8 @@ func tellOfField(o outcome) {
 	c, field, response := o.plan.call, o.plan.field, o.result.response
 	switch {
 	case !response.OK():
+	case o.plan.outsideFields:
+		response.AddNotice("No field had the focus, so the keys went to the page itself. To enter text, name a field.")
 	case c.Kind() == "fill" && field.ReadOnly && !field.Picked:
 		response.AddNotice("The field was read-only, so the page may ignore its new text. If it has a picker or a list, click it.")
 	case c.Activates() && o.resolved.element.TakesFiles && o.resolved.settings.Client.Driver == nil:

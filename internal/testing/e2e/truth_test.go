@@ -110,6 +110,15 @@ onkeydown = () => steps.shift()()</script>`))
 				t.Errorf("the site got %q", got)
 			}
 		})
+		t.Run("a choice that the page undoes", func(t *testing.T) {
+			page := d.open(t, `<select aria-label=Plan onchange="value = 'Free'"><option>Free<option>Paid</select>
+<select aria-label=Add onchange="tell(value); value = ''"><option value="">Choose<option>Filter</select><button onclick="tell('saved')">Save</button>`)
+			const choose = `fill {"fields":[{"ref":%q,"option":%q}],"submit":%q}`
+			save := refNamed(t, page.Text, "Save")
+			d.call(t, choose, refNamed(t, page.Text, "Plan"), "Paid", save).Refused(t, "no_effect")
+			d.ok(t, choose, refNamed(t, page.Text, "Add"), "Filter", save)
+			d.expect(t, "Filter", "saved")
+		})
 		t.Run("a choice that has the form drawn anew", func(t *testing.T) {
 			page := d.open(t, `<select aria-label=Kind onchange="const was = note.value; fetch('/form').then(() => setTimeout(() => note.value = was, 150))"><option>Bug<option>Task</select>
 <input id=note aria-label=Note><button onclick="setTimeout(() => tell(note.value), 300)">Save</button>`)
@@ -176,9 +185,13 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 		})
 		t.Run("the right button, and keys at the focus", func(t *testing.T) {
 			page := d.open(t, `<button onclick="tell('left')" oncontextmenu="tell('right'); field.focus(); return false">Item</button><input id=field onchange="tell(value)">`)
+			const astray = "No field had the focus"
+			mustSay(t, d.ok(t, `type {"text":"lost"}`).Text, astray)
 			d.ok(t, `click {"ref":%q,"right":true}`, page.Ref(t, `button "Item`))
-			d.ok(t, `type {"text":"new name","enter":true}`)
+			mustLack(t, d.ok(t, `type {"text":"new name","enter":true}`).Text, astray)
 			d.expect(t, "right", "new name")
+			d.open(t, `<iframe srcdoc="<input id=inner><script>inner.focus()</script>"></iframe>`)
+			mustLack(t, d.ok(t, `type {"text":"framed"}`).Text, astray)
 		})
 	})
 }
