@@ -38,7 +38,7 @@ func (id Identity) Words() []string { return slices.Concat(id.NameWords, id.Head
 
 // Lead is the prose that opens the element's card, before the first field of its form or card. That is
 // where a page names a record, whereas a hint, an error or a summary follows the fields that it is about.
-func (id Identity) Lead() (lead []string) {
+func (id Identity) Lead() []string {
 	if id.Card == nil {
 		return nil
 	}
@@ -49,21 +49,35 @@ func (id Identity) Lead() (lead []string) {
 			break
 		}
 	}
-	for i := id.Card.from; i < end; i++ {
-		if id.page.prose[i] {
-			lead = append(lead, id.page.Words[i])
-		}
-	}
-	return lead
+	return id.page.proseIn(id.Card.from, end)
 }
 
-// SameCard gives the words of the part of a later copy that is to now what Card is to the element.
-func (id Identity) SameCard(now Identity) []string {
-	part := now.Node
-	for n := id.Node; id.Card != nil && n != id.Card && part.parent != nil; n = n.parent {
-		part = part.parent
+// InSameCard returns now, a later copy of the element, with the part of its page for a Card that id has.
+func (id Identity) InSameCard(now Identity) Identity {
+	if id.Card != nil {
+		now.Card = now.Node
+		for n := id.Node; n != id.Card && now.Card.parent != nil; n = n.parent {
+			now.Card = now.Card.parent
+		}
 	}
-	return part.words()
+	return now
+}
+
+// Prose is the text of the element's card outside its controls.
+func (id Identity) Prose() []string {
+	if id.Card == nil {
+		return nil
+	}
+	return id.page.proseIn(id.Card.from, id.Card.to)
+}
+
+func (p *Page) proseIn(from, to int) (prose []string) {
+	for i := from; i < to; i++ {
+		if p.prose[i] {
+			prose = append(prose, p.Words[i])
+		}
+	}
+	return prose
 }
 
 // Candidates lists the elements that could be taken for one another: those with
@@ -184,12 +198,7 @@ func (s *search) headingWords(heading *Node) []string {
 // nearbyProse gives the smallest card around n that has text outside its controls, and that text.
 func (n *Node) nearbyProse() (card *Node, prose []string) {
 	for card = n.parent; card.parent != nil && card.Tag != "body" && card.Tag != "main" && len(card.words()) <= maxCardWords; card = card.parent {
-		for i, word := range card.words() {
-			if n.page.prose[card.from+i] {
-				prose = append(prose, word)
-			}
-		}
-		if prose != nil {
+		if prose = n.page.proseIn(card.from, card.to); prose != nil {
 			return card, prose
 		}
 	}

@@ -105,11 +105,12 @@ func (h *history) explainsCard(ref string, was, now dom.Identity) bool {
 	return h.keepsHeadings(was, now) && h.keepsLead(was, now) && h.mirrorsInput(ids(was.Context), ids(now.Context))
 }
 
-// grewAround reports that all the agent has seen around a control is still there, and that no id or amount has
-// joined it. So it is with a list of suggestions that comes late, or a field whose page is still being drawn.
+// grewAround reports that a control's card has only gained words, after its lead, and no id or amount among
+// them. So it is with a list of suggestions that comes late, or a field whose page is still being drawn.
 // By themselves, more words beside a button may be more records.
 func grewAround(was, now dom.Identity) bool {
-	if !slices.Equal(was.Headings, now.Headings) || len(without(was.Context, slices.Concat(now.Headings, was.SameCard(now)))) > 0 {
+	same := was.InSameCard(now)
+	if !slices.Equal(was.Headings, now.Headings) || !slices.Equal(was.Lead(), same.Lead()) || !isSubsequence(was.Prose(), same.Prose()) {
 		return false
 	}
 	came := without(now.Context, was.Context)

@@ -281,6 +281,9 @@ func TestWordsThatComeLateAreFeedbackAfterAnEditOrBesideAField(t *testing.T) {
 	field := func(text string) string {
 		return `<div><input data-id="Ann" aria-label="Title"><p>` + text + `</p></div>`
 	}
+	led := func(text string) string {
+		return `<div><a href="#a">Ann</a> <a href="#b">Bo</a><p>` + text + `</p><input data-id="Ann" aria-label="Title"></div>`
+	}
 	team := func(name, text string) string { return "<section>" + name + belowField(text) + "</section>" }
 	for name, c := range map[string]struct {
 		before, after string
@@ -292,6 +295,11 @@ func TestWordsThatComeLateAreFeedbackAfterAnEditOrBesideAField(t *testing.T) {
 
 		"more names beside a button":        {lone("Remove Ann"), lone("Remove Ann and Bo"), nothing, false},
 		"the same after a press":            {lone("Remove Ann"), lone("Remove Ann and Bo"), pressedAnother, false},
+		"the same after an edit":            {lone("Delete Ann"), lone("Delete Ann and 250 others"), typed("x"), false},
+		"a name that a link has too":        {led("Message to Ann"), led("Message to Bo"), nothing, false},
+		"names change places":               {field("From Ann to Bo"), field("From Bo to Ann"), nothing, false},
+		"the next record names the last":    {led("Ticket 12"), led("Ticket 13, previous 12"), nothing, false},
+		"a name comes before a field":       {led(""), led("Reply to Bo"), nothing, false},
 		"a fee":                             {lone("Total"), lone("Total $120.00"), typed("x"), false},
 		"a record's id":                     {field("Order"), field("Order 1002"), nothing, false},
 		"a heading":                         {titledCard(""), titledCard("Invoice for Bo"), typed("x"), false},

@@ -108,13 +108,14 @@ func (r *resolver) resembles(name string) bool {
 // Resembles reports whether the shorter text is the longer one with characters left out.
 func Resembles(one, other string) bool {
 	a, b := []rune(one), []rune(other)
-	if len(a) > len(b) {
-		a, b = b, a
-	}
-	for _, r := range b {
-		if len(a) > 0 && a[0] == r {
-			a = a[1:]
+	return isSubsequence(a, b) || isSubsequence(b, a)
+}
+
+func isSubsequence[T comparable](part, whole []T) bool {
+	for _, item := range whole {
+		if len(part) > 0 && part[0] == item {
+			part = part[1:]
 		}
 	}
-	return len(a) == 0
+	return len(part) == 0
 }
