@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/pinchgate/pinchgate/internal/approval"
 	"github.com/pinchgate/pinchgate/internal/call/tabs"
 	"github.com/pinchgate/pinchgate/internal/wire/budget"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
@@ -23,6 +24,8 @@ type subcall struct {
 	parent *tabs.Lease
 	// inherited is the approval of the call that this one repeats or completes.
 	inherited grant
+	// key tells a repeat of the agent's call. A follow-up has that of the call that it completes.
+	key approval.Key
 
 	began time.Time
 	// waitedBefore is how much of the call's shared deadline was used before it began.

@@ -36,6 +36,7 @@ func (s *subcall) complete(ctx context.Context, o outcome) error {
 	checkChoice(ctx, o)
 	checkTyping(ctx, o)
 	checkScroll(ctx, o)
+	defer s.failStep(o)
 	switch {
 	case o.plan.unlocks:
 		return s.fillIfUnlocked(ctx, o)
@@ -49,7 +50,7 @@ func (s *subcall) complete(ctx context.Context, o outcome) error {
 func (s *subcall) followUp(ctx context.Context, o outcome, call *pinchtab.Call) outcome {
 	call.Tab = o.verified.tab
 	next := s.derive(call)
-	next.parent, next.inherited = o.resolved.lease, o.permit.grant
+	next.parent, next.inherited, next.key = o.resolved.lease, o.permit.grant, s.key
 	return next.runDerived(ctx)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/pinchgate/pinchgate/internal/page/dom"
+	"github.com/pinchgate/pinchgate/internal/wire/compat"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
 )
 
@@ -49,7 +50,15 @@ func correct(o outcome, flag string, value bool, warning string) {
 	response, result := o.result.response, o.plan.call.ResultPath()+"result."
 	response.Body, _ = sjson.SetBytes(response.Body, result+flag, value)
 	response.Body, _ = sjson.SetBytes(response.Body, result+"warning", warning)
-	if o.plan.call.Batch != nil && flag != "scrolled" && flag != "taken" { // the steps after it count on it
+}
+
+// failStep fails a batch's step that has not set its field, since the steps after it count on that.
+func (s *subcall) failStep(o outcome) {
+	c, response := o.plan.call, o.result.response
+	if c.Batch == nil || !c.Chooses() && (!c.Enters() || !s.rewriter.Allows(compat.FillFallback)) {
+		return
+	}
+	if warning := response.Field("results.0.result.warning"); warning != "" && response.Field("results.0.result.taken") != "true" {
 		response.Body, _ = sjson.SetBytes(response.Body, "results.0.success", false)
 		response.Body, _ = sjson.SetBytes(response.Body, "results.0.error", warning)
 		response.Body, _ = sjson.SetBytes(response.Body, "successful", 0)

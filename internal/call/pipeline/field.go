@@ -128,7 +128,11 @@ func staysReadOnly(ctx context.Context, o outcome) bool {
 // submit presses a fill's Enter where PinchTab has not: 0.15 never does, and the text may have been typed afterwards.
 func (s *subcall) submit(ctx context.Context, o outcome) error {
 	response, result := o.result.response, o.plan.call.ResultPath()+"result"
-	if response.Field(result+".filled") != "true" || response.Field(result+".submitted") != "" || response.Field(result+".warning") != "" {
+	if response.Field(result+".filled") != "true" || response.Field(result+".submitted") != "" {
+		return nil
+	}
+	if response.Field(result+".warning") != "" {
+		response.Body, _ = sjson.SetBytes(response.Body, result+".submitted", false)
 		return nil
 	}
 	pressed, err := s.finish(ctx, o, actionBeside(s.call, "press", "key", "Enter"), "submitted")

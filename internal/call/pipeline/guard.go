@@ -23,11 +23,12 @@ func (s *subcall) watch(ctx context.Context, r resolved) (context.Context, *attr
 		return ctx, nil
 	}
 	c, cfg := r.lease.Call, r.settings.Config
-	query, body := s.arguments(r)
+	if query, body := s.arguments(r); s.parent == nil {
+		s.key = approval.KeyOf(c.Route.Op, query, string(body))
+	}
 	call := attribution.Call{
 		Agent: s.caller.name, ID: s.id, Step: s.number, Op: c.Route.Op, Kind: c.Kind(), Effect: effectOf(c), OnApproval: s.OnApproval,
-		Aim:  s.clean(aimOf(c)),
-		Key:  approval.KeyOf(c.Route.Op, query, string(body)),
+		Aim: s.clean(aimOf(c)), Key: s.key,
 		Wait: min(cfg.Approvals.Wait, time.Until(s.deadline(max(cfg.Approvals.Wait, cfg.Upstream.BootWait)))),
 	}
 	if !c.OpensTab() {
@@ -79,7 +80,7 @@ type joinedResponse struct {
 
 // join answers a call that repeats one whose request was held, so that nothing
 // is pressed twice. It returns neither an answer nor an error for a call that is to be sent.
-func (s *subcall) join(ctx context.Context, r resolved, watch *attribution.Watch) (*pinchtab.Response, error) {
+func (s *subcall) join(ctx context.Context, r resolved, watch *attribution.Watch) (_ *pinchtab.Response, err error) {
 	if watch == nil {
 		return nil, nil
 	}
@@ -87,7 +88,10 @@ func (s *subcall) join(ctx context.Context, r resolved, watch *attribution.Watch
 	if len(watch.Hosts) > 0 {
 		s.Guard.AwaitStarts(ctx)
 	}
-	sent, err := watch.Join(ctx)
+	var sent []string
+	if s.parent == nil {
+		sent, err = watch.Join(ctx)
+	}
 	if err == nil && sent == nil {
 		if watch.Effect == attribution.Leaves {
 			s.Guard.Drop(guard.Abandoned, watch.Loading()) // PinchTab could not leave the page while that is held

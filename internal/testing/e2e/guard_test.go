@@ -139,6 +139,14 @@ func TestGuard_AsksOnceAboutTheRealRequest(t *testing.T) {
 		mustSay(t, mustOK(t, p.click(save)).Body, "has been sent once")
 		poll.Until(t, "the page has moved on", func() bool { return p.get("/title").Field("title") == "done" })
 	})
+	t.Run("a fill whose Enter is held is not sent twice", func(t *testing.T) {
+		g.site.Page("/chat", `<div id=chat contenteditable onkeydown="if (event.key === 'Enter') { fetch('/do/chat', {method: 'POST'}); return false }"></div>`)
+		p := g.open(t, "/chat", "/do/chat")
+		const send = `{"kind":"fill","selector":"#chat","text":"hello","submit":true}`
+		mustRefuse(t, p.post("/action", send), "approval_pending")
+		g.answer(t, g.card(t), "approve")
+		mustSay(t, mustOK(t, p.post("/action", send)).Body, "has been sent once")
+	})
 	t.Run("an approval within the wait lets the call end well", func(t *testing.T) {
 		p := g.open(t, "/form", "/do/fetch/42")
 		done := make(chan rig.Reply)

@@ -144,6 +144,9 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 			p := openPage(t, d.agent, d.serve(`<input id=day type=date><button onclick="tell('sent')">Send</button>`))
 			reply := p.post("/actions", `{"stopOnError":true,"actions":[{"kind":"fill","selector":"#day","text":"soon"},{"kind":"click","selector":"button"}]}`)
 			mustSay(t, reply.Body, `"successful":0`, "write a date")
+			p = openPage(t, d.agent, d.serve(`<input id=q oninput="value = ''"><button onclick="tell('sent')">Send</button>`))
+			reply = p.post("/actions", `{"stopOnError":true,"actions":[{"kind":"fill","selector":"#q","text":"lost"},{"kind":"click","selector":"button"}]}`)
+			mustSay(t, reply.Body, `"successful":0`, "is empty")
 			d.expect(t)
 		})
 		t.Run("a text that is still in a frame is not gone", func(t *testing.T) {
