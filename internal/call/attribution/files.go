@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,13 +16,15 @@ import (
 
 const (
 	maxFiles = 256
+	// maxUntoldFiles bounds those that one answer names.
+	maxUntoldFiles = 8
 	// savedMark makes an address stand for a file that the browser has saved.
-	savedMark = "/#saved-"
+	savedMark = "#saved-"
 )
 
 // A file is a download that a page has begun.
 type file struct {
-	// address is on the file's own site, so that policy judges it as any download from there. It cannot be guessed.
+	// address is the file's own with a mark, so that policy judges it as any download from there. It cannot be guessed.
 	address string
 	// path is set, if it was saved, before ended is closed.
 	path  string
@@ -45,10 +48,12 @@ func (tr *Tracker) beginFile(t *tab, e devtools.Event) {
 	}
 	f := &file{ended: make(chan struct{})}
 	if site.Web() {
-		f.address = site.Scheme + "://" + site.Authority() + savedMark + began.GUID
+		f.address = site.String() + savedMark + began.GUID
 		tr.files.Add(began.GUID, f)
 	}
-	t.file, cmp.Or(t.opener, t).file = f, f
+	for _, told := range slices.Compact([]*tab{t, cmp.Or(t.opener, t)}) {
+		told.files = append(told.files[max(len(told.files)-maxUntoldFiles+1, 0):], f.address)
+	}
 }
 
 // endFile needs the lock.
@@ -66,18 +71,18 @@ func (tr *Tracker) endFile(e devtools.Event) {
 	}
 }
 
-// BegunFile reports, once, that a tab has begun a download, with an address for SavedFile. PinchTab follows
+// BegunFiles lists, once, the downloads that a tab has begun, each by an address for SavedFile or by "". PinchTab follows
 // a link for a new window in a tab with no opener, so elsewhere reports one in any tab that is newer than clicked.
-func (tr *Tracker) BegunFile(id string, clicked time.Time) (address string, inTab, elsewhere bool) {
+func (tr *Tracker) BegunFiles(id string, clicked time.Time) (addresses []string, elsewhere bool) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	if t := tr.tabs[id]; t != nil && t.file != nil {
-		address, inTab, t.file = t.file.address, true, nil
+	if t := tr.tabs[id]; t != nil {
+		addresses, t.files = t.files, nil
 	}
-	return address, inTab, !clicked.IsZero() && tr.lastFile.After(clicked)
+	return addresses, !clicked.IsZero() && tr.lastFile.After(clicked)
 }
 
-// NamesSavedFile reports whether an address has the form that BegunFile gives.
+// NamesSavedFile reports whether an address has the form that BegunFiles gives.
 func NamesSavedFile(address string) bool { return strings.Contains(address, savedMark) }
 
 // SavedFile waits for a download to end, and returns where the browser says that it has put it.

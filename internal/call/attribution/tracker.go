@@ -71,8 +71,8 @@ type tab struct {
 	expectedAt time.Time
 	// routine holds the kinds of request that the tab has sent unprompted.
 	routine *simplelru.LRU[string, bool]
-	// file is a download of which its agent has not been told.
-	file *file
+	// files are the addresses of the downloads of which its agent has not been told.
+	files []string
 }
 
 const maxKinds = 256

@@ -88,7 +88,7 @@ func (s *subcall) download(ctx context.Context, r resolved, c *pinchtab.Call) (*
 	}
 	get, status := from.fetch, http.StatusBadGateway
 	if s.Downloads != "" && attribution.NamesSavedFile(address) {
-		get, status = savedFiles{from, s.Requests, s.Downloads}.open, http.StatusNotFound
+		get, status = savedFiles{from, s.Requests, s.Downloads, r.lease.Agent}.open, http.StatusNotFound
 	}
 	file, err := get(ctx, address)
 	switch refused, byListener := errors.AsType[*egress.RefusedError](err); {

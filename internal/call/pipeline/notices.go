@@ -32,13 +32,15 @@ func (r *activeCall) addRequestNotices(tab string, response *pinchtab.Response) 
 	if c := r.decoded.Call; c != nil && slices.ContainsFunc(c.WithSteps(), (*pinchtab.Call).MayOpenPopup) {
 		clicked = r.start
 	}
-	switch address, inTab, unplaced := r.Requests.BegunFile(tab, clicked); {
-	case r.Downloads == "" && inTab:
+	switch files, unplaced := r.Requests.BegunFiles(tab, clicked); {
+	case r.Downloads == "" && files != nil:
 		addNotices(response, []string{"A download began and was not saved: " + whyNotSaved})
 	case r.Downloads == "" && unplaced: // the browser does not say whose click it was
 		addNotices(response, []string{"If this click was meant to download a file, the file was not saved: " + whyNotSaved})
-	case address != "":
-		addNotices(response, []string{"The page has begun a download. To read the file, download " + address})
+	case files != nil:
+		for _, address := range slices.DeleteFunc(files, func(address string) bool { return address == "" }) {
+			addNotices(response, []string{"The page has begun a download. To read the file, download " + address})
+		}
 	case unplaced:
 		addNotices(response, []string{"If this click was meant to download a file, read it by a download of the link's address."})
 	}

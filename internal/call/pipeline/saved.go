@@ -8,8 +8,12 @@ import (
 	"mime"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/pinchgate/pinchgate/internal/call/agents"
 	"github.com/pinchgate/pinchgate/internal/call/attribution"
+	"github.com/pinchgate/pinchgate/internal/wire/refusal"
+	"github.com/pinchgate/pinchgate/policy"
 )
 
 // savedFiles reads what the browser has saved: an export that a form or a script makes cannot be fetched again.
@@ -17,11 +21,21 @@ type savedFiles struct {
 	downloader
 	tracker *attribution.Tracker
 	home    string
+	agent   *agents.Agent
+}
+
+// limitsPlaces reports whether a rule is about where downloads come from.
+func limitsPlaces(rule policy.Rule) bool {
+	return slices.Contains(rule.Actions, policy.Download) && (rule.Domains != nil || rule.Paths != nil)
 }
 
 func (s savedFiles) open(ctx context.Context, address string) (download, error) {
 	if err := s.Check(address); err != nil {
 		return download{}, err
+	}
+	if slices.ContainsFunc(slices.Concat(s.agent.Policy.Rules...), limitsPlaces) {
+		return download{}, refusal.New(refusal.RuleDenied, "rules limit where downloads may come from, and the browser does not say which addresses led to this file").
+			WithHint("If a link gave the file, download the link's own address. Otherwise tell the user.")
 	}
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()

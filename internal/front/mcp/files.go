@@ -85,5 +85,9 @@ func (c *call) linkAddress(ctx context.Context, link string) (string, error) {
 			return address.String(), nil
 		}
 	}
-	return "", badArguments("that element is no link to a file on the web", "Click it, and the answer says how to get the file.")
+	hint := "Give the file's url. If the page makes the file itself, ask the user to download it."
+	if c.pipeline.Downloads != "" {
+		hint = "Click it, and the answer says how to get the file."
+	}
+	return "", badArguments("that element is no link to a file on the web", hint)
 }
