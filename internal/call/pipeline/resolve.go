@@ -163,7 +163,7 @@ func (s *subcall) findElement(ctx context.Context, lease *tabs.Lease) (e element
 		return e, err
 	case op == pinchtab.OpUpload && c.Selector() == "" && c.Tab != "" && s.Drives():
 		e.URL, err = lease.Tab().Chooser(ctx)
-		e.Place = e.URL
+		e.Place, c.ChooserAt = e.URL, e.URL
 		return e, err
 	case op == pinchtab.OpAction && lease.Agent.Policy.HasRules() && c.MayPressSpace():
 		// A description is not looked up, since that could renumber the refs.

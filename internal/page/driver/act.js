@@ -149,11 +149,11 @@ function reveal({ x, y }) {
 const address = () => [location.href, origin].find((text) => text.startsWith('http'))?.slice(0, 2048) ?? '';
 
 // attach puts files into the node, or into the one file field that it labels or holds. It returns what kept it from that.
-function attach(files, needsAddress) {
+function attach(files, byChooser, judged) {
   const el = elementOf(this);
   const inside = el.querySelectorAll('input[type=file]');
   const input = [el, el.control, inside.length === 1 && inside[0]].find((field) => field && isFileInput(field));
-  if (!input || needsAddress && window !== top && !address()) return 'no field';
+  if (!input || byChooser && window !== top && !(judged && judged === address())) return 'no field';
   if (input.matches(':disabled')) return 'the file field is disabled';
   if (files.length > 1 && !input.multiple) return 'the field takes only one file';
   const transfer = new DataTransfer();

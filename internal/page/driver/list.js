@@ -67,6 +67,12 @@ function checkedOf(el) {
   return /^(true|false|mixed)$/.exec(attr(el, 'aria-checked') || attr(el, 'aria-pressed'))?.[0] ?? '';
 }
 
+// faultOf avoids the browser's words where they tell of the value, which may be a secret.
+function faultOf(el) {
+  if (el.validity.typeMismatch) return `not a valid ${el.type}`;
+  return el.validity.tooShort ? `needs ${el.minLength} characters` : el.validationMessage.slice(0, 200);
+}
+
 function describe(el, role, around) {
   const node = { role, name: nameOf(el, role), tag: el.localName };
   if (role === 'Iframe') return el.clientWidth > 1 && el.clientHeight > 1 ? { ...node, childFrameUrl: /^http.{0,2044}/.exec(el.src ?? el.data)?.[0] } : null;
@@ -78,7 +84,7 @@ function describe(el, role, around) {
     checked: checkedOf(el) || undefined,
     disabled: el.matches(':disabled') || attr(el, 'aria-disabled') === 'true' || undefined,
     readOnly: el.matches('input[readonly], textarea[readonly]') && role !== 'combobox' || undefined,
-    invalid: el.willValidate && el.matches(':user-invalid') && el.validationMessage.slice(0, 200) || undefined,
+    invalid: el.willValidate && el.matches(':user-invalid') && faultOf(el) || undefined,
     hint: node.name ? undefined : hintAt(el),
     menuHref: role === 'link' && around.inMenu && /^([^#]|#!?\/)/.test(attr(el, 'href')) && el.protocol?.startsWith('http') ? el.href.slice(0, 2048) : undefined,
   };

@@ -29,7 +29,7 @@ func (t *tab) upload(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender
 		return nil, failure(ctx, err)
 	}
 	defer node.release()
-	problem, err := action{Call: c, tab: t, node: node, next: next}.change(ctx, "attach", files, c.Selector() == "")
+	problem, err := action{Call: c, tab: t, node: node, next: next}.change(ctx, "attach", files, c.Selector() == "", c.ChooserAt)
 	if problem == noField {
 		problem = "no file field was found there; name one, or click the button that opens the file chooser and upload without naming an element"
 	}

@@ -97,8 +97,8 @@ func TestOrdinaryPagesWorkUnderLaunch(t *testing.T) {
 	})
 
 	t.Run("a form that the browser will not send says why", func(t *testing.T) {
-		page := d.open(t, `<form><input required aria-label=Name><button>Send</button></form>`)
-		mustSay(t, d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Send")).Text, `"Name" invalid="Please fill`)
+		page := d.open(t, `<form><input required aria-label=Name><input type=email value=ann aria-label=Mail><button>Send</button></form>`)
+		mustSay(t, d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Send")).Text, `"Name" invalid="Please fill`, `invalid="not a valid email"`)
 	})
 
 	t.Run("a wait goes by the text that is shown", func(t *testing.T) {

@@ -35,6 +35,8 @@ type Call struct {
 	Frame string
 	// OfChooser has a Driver give the address of the document that has opened a file chooser.
 	OfChooser bool
+	// ChooserAt is that address as policy has judged it. A Driver gives the files to no other frame's chooser.
+	ChooserAt string
 	// HasSecret keeps a Driver from typing into a frame by keys, which the page around it could catch.
 	HasSecret bool
 
