@@ -136,7 +136,7 @@ ReactDOM.flushSync(() => ReactDOM.createRoot(document.getElementById('app')).ren
 </script>`
 
 func TestFill_ReachesReactsState(t *testing.T) {
-	modules := clientPath(t, "REACT_MODULES", "a node_modules folder with react and react-dom 18")
+	modules := clientPath(t, "MCP_SDK_DIR", "the folder in which .ci/run installs npm packages") + "/node_modules"
 	clientPath(t, "PINCHTAB_BIN", "a pinchtab binary")
 	site := rig.Site(t)
 	site.Page("/react.html", fillReactPage)
