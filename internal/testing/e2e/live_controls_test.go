@@ -83,6 +83,7 @@ func testControls(t *testing.T, c console, launched bool) {
 	b.until(`!$('#list').hidden`)
 	b.typeKeys("Germany" + kb.Enter)
 	site.await(t, "country de")
+	b.until(`$('#list').hidden`)
 	if launched {
 		b.clickRow(rowMonth)
 		b.chooseOption("February")
