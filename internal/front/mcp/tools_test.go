@@ -81,7 +81,7 @@ func TestAFormIsFilledAndSentInOneCall(t *testing.T) {
 	answer := s.OK(t, `fill {"fields":[{"ref":%q,"text":"Ada"},{"ref":"#color","option":"Green"},{"ref":%q,"checked":true}],"submit":%q}`,
 		name, s.page.Ref(t, "checkbox"), s.page.Ref(t, `button "More"`))
 	s.gate.WantHits(t, "More")
-	if got := s.gate.Upstream.Value(s.tab, "name") + s.gate.Upstream.Value(s.tab, "color"); got != "AdaGreen" {
+	if got := s.gate.Upstream.Value(s.tab, "name") + s.gate.Upstream.Value(s.tab, "color"); got != "Adag" {
 		t.Errorf("the fields hold %q", got)
 	}
 	gatetest.Has(t, answer.Text, "~ "+name+` textbox "Name" = "Ada"`)

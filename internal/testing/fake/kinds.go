@@ -186,7 +186,13 @@ func (a act) choose() (outcome, *failure) {
 	if choice == "" {
 		return outcome{}, failed("value required for select")
 	}
-	*a.node.field() = field{before: choice}
+	value := choice
+	if option := first(a.node.Node, func(n *html.Node) bool {
+		return is(n, "option") && has(n, "value") && squeeze(textContent(n)) == choice
+	}); option != nil {
+		value = attr(option, "value")
+	}
+	*a.node.field() = field{before: value}
 	return outcome{Selected: choice}, nil
 }
 
