@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/net/html/charset"
 
 	"github.com/pinchgate/pinchgate/internal/wire/budget"
 	"github.com/pinchgate/pinchgate/internal/wire/refusal"
@@ -50,6 +51,10 @@ func download(ctx context.Context, c *call, in downloadArgs) (err error) {
 	}
 	data, err := base64.StdEncoding.DecodeString(response.Field("data"))
 	mediaType, _, _ := strings.Cut(oneLine(response.Field("contentType"), maxName), ";")
+	if err == nil && strings.HasPrefix(mediaType, "text/") && !utf8.Valid(data) {
+		encoding, _, _ := charset.DetermineEncoding(data, response.Field("contentType"))
+		data, err = encoding.NewDecoder().Bytes(data)
+	}
 	switch {
 	case err != nil:
 		return refusal.New(refusal.UpstreamUnreadable, "PinchTab's answer holds no file")

@@ -75,11 +75,11 @@ func TestOrdinaryPagesWorkUnderLaunch(t *testing.T) {
 	t.Run("a file that a form or a script makes", func(t *testing.T) {
 		d.site.Handle("POST /export", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Disposition", "attachment; filename=orders.csv")
-			_, _ = io.WriteString(w, "from,form")
+			_, _ = io.WriteString(w, "from,K\xf6ln")
 		}))
 		page := d.open(t, `<form method=post action=/export><button>Export</button></form>
 <button onclick="Object.assign(document.createElement('a'), {download: 'made.txt', href: window.URL.createObjectURL(new Blob(['from,script']))}).click()">Make</button>`)
-		for button, content := range map[string]string{"Export": "from,form", "Make": "from,script"} {
+		for button, content := range map[string]string{"Export": "from,Köln", "Make": "from,script"} {
 			address := savedAddress(t, d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, button)))
 			mustSay(t, d.ok(t, `download {"url":%q}`, address).Text, content)
 			mustSay(t, d.call(t, `download {"url":%q}`, strings.Replace(address, "127.0.0.1", "localhost", 1)).Text, "no such file")
