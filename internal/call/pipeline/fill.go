@@ -3,14 +3,12 @@ package pipeline
 import (
 	"context"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/tidwall/sjson"
 
-	"github.com/pinchgate/pinchgate/internal/page/dom"
 	"github.com/pinchgate/pinchgate/internal/page/refs"
 	"github.com/pinchgate/pinchgate/internal/page/secrets"
 	"github.com/pinchgate/pinchgate/internal/wire/compat"
@@ -70,41 +68,6 @@ func plain(text string) string { return strings.ToLower(strings.Join(wordsOf(tex
 
 func wordsOf(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
-
-// checkEditor looks for the text's last word in the page, since a code editor draws only the lines near its caret.
-func checkEditor(ctx context.Context, o outcome, selector, text string) {
-	words := wordsOf(text)
-	if len(words) == 0 || o.resolved.secrets != nil {
-		return
-	}
-	tab, last := o.resolved.lease.Tab(), words[len(words)-1]
-	if lacksEffect(ctx, func() (bool, error) {
-		own, err := tab.Markup(ctx, selector)
-		if value, _ := tab.Value(ctx, selector); err != nil || strings.Contains(own.HTML+value, last) {
-			return true, err
-		}
-		page, err := tab.Document(ctx)
-		return strings.Contains(page.HTML, last), err
-	}) {
-		correct(o, "filled", false, "the editor does not show the text; it may be read-only, so check what it holds")
-	} else if joinsLines(ctx, tab, selector, text) {
-		correct(o, "filled", false, "the editor has dropped the line breaks, so do not save it; fill in the first line, type the others one at a time, and check them")
-	}
-}
-
-// lineBreak finds one with no space on either side, and what stands there.
-var lineBreak = regexp.MustCompile(`(\S{1,20})\n+(\S{1,20})`)
-
-func joinsLines(ctx context.Context, tab pinchtab.Tab, selector, text string) bool {
-	around := lineBreak.FindStringSubmatch(text)
-	if around == nil || strings.Contains(text, around[1]+around[2]) {
-		return false
-	}
-	return !lacksEffect(ctx, func() (bool, error) { // it may take a moment over the text
-		own, _ := tab.Markup(ctx, selector) // then it shows nothing
-		return strings.Contains(dom.ParseElement(own.HTML).Content(), around[1]+around[2]), nil
-	})
 }
 
 // retype puts the fill's text in by keystrokes, and says in the answer how that went.

@@ -43,8 +43,8 @@ type Node struct {
 var (
 	readAttrs = []string{
 		"action", "alt", "aria-hidden", "aria-label", "aria-labelledby", "aria-level", "class", "contenteditable", "disabled", "for",
-		"form", "formaction", "formmethod", "hidden", "href", "list", "maxlength", "method", "multiple", "name", "open", "placeholder",
-		"pseudo", "readonly", "role", "style", "title", "type", "value",
+		"form", "formaction", "formmethod", "hidden", "href", "label", "list", "maxlength", "method", "multiple", "name", "open", "placeholder",
+		"pseudo", "readonly", "role", "style", "tabindex", "title", "type", "value",
 	}
 	voidTags = []string{
 		"area", "base", "basefont", "bgsound", "br", "col", "embed", "frame", "hr", "img", "input", "keygen", "link", "meta", "param", "source", "track", "wbr",
@@ -182,7 +182,7 @@ type Element struct {
 	Suggests, TakesFiles, Disabled bool
 	// Password is set for a password input, and TakesText for anything that can be typed into.
 	Password, TakesText bool
-	// Editable is set for a contenteditable element, which ignores a fill.
+	// Editable is set for an editor that is no form field, and so ignores a fill.
 	Editable bool
 	// ReadOnly is set for a field that takes no keys, and Picked if that is only to show a picker, whose choice its form sends.
 	ReadOnly, Picked bool
@@ -198,6 +198,7 @@ func (n *Node) Describe() (e Element) {
 		return e
 	}
 	e.Password, e.Editable = n.Tag == "input" && n.InputType() == "password", n.editable()
+	e.Editable = e.Editable || n.Tag == "div" && n.Attr("role") == "textbox" && n.Has("tabindex")
 	e.Tag, e.Suggests, e.TakesFiles = n.Tag, n.Has("list"), n.Tag == "input" && n.InputType() == "file"
 	e.Disabled = n.Has("disabled") && n.isField()
 	e.ReadOnly = n.Has("readonly") && (n.Tag == "textarea" || n.Tag == "input" && n.InputType() != "range" && n.InputType() != "color")

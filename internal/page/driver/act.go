@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/input"
@@ -56,7 +55,7 @@ func (t *tab) act(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (
 		return c.Done(pinchtab.Result{Hovered: true}), nil
 	case kind == "drag" && (c.Args.Number("dragX") != 0 || c.Args.Number("dragY") != 0) && c.Args.Text("button") == "":
 		return a.drag(ctx)
-	case kind == "keyboard-inserttext" && strings.Contains(c.Args.Text("text"), "\n"):
+	case kind == "keyboard-inserttext":
 		if problem, err := a.change(ctx, "paste", c.Args.Text("text")); err != nil {
 			return nil, err
 		} else if problem == "" {

@@ -113,11 +113,13 @@ function choose(selected) {
   return '';
 }
 
-// paste offers text to an editor as a paste does, since some drop the line breaks of any other insertion.
+// paste offers text to an editor as a paste does, since some drop the line breaks of any other insertion, and some indent after them.
 function paste(text) {
   const [el, clipboardData] = [elementOf(this), new DataTransfer()];
   clipboardData.setData('text/plain', text);
-  const unheard = !el.isContentEditable || el.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true, composed: true }));
+  const takesCode = el.editContext || el.localName === 'textarea' && (el.offsetHeight <= 19 || el.offsetWidth <= 2); // one that sits at the caret
+  const unheard = !takesCode && !(el.isContentEditable && text.includes('\n')) ||
+    el.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true, composed: true }));
   return unheard ? 'takes no paste' : '';
 }
 

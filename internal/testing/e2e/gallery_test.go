@@ -43,6 +43,19 @@ func clicks(lines ...string) func(*testing.T, *desk, mcptest.Result) {
 
 const fruit = `<select id=field name=fruit><option>Apple<option>Pear<option>Plum</select>`
 
+const indented = "def f(x):\n    if x:\n        return [1]\n    return 2\n"
+
+func monaco(editContext bool) string {
+	return fmt.Sprintf(`<div id=field style="height:200px"></div><script>let editor
+require.config({paths: {vs: '/lib/monaco-editor/min/vs'}})
+require(['vs/editor/editor.main'], () => editor = monaco.editor.create(field, {value: 'old', language: 'python', editContext: %t}))</script>`, editContext)
+}
+
+func fillsMonaco(t *testing.T, d *desk, _ mcptest.Result) {
+	d.ok(t, `wait {"text":"old","seconds":30}`)
+	fills(`textbox "Editor`, indented)(t, d, d.ok(t, "snapshot"))
+}
+
 var gallery = []widget{
 	{"TinyMCE", "tinymce/tinymce.min.js", `<textarea id=field>old</textarea><script>tinymce.init({selector: '#field', license_key: 'gpl', promotion: false})</script>`,
 		`tinymce.activeEditor.getContent()`, func(t *testing.T, d *desk, _ mcptest.Result) {
@@ -53,7 +66,9 @@ var gallery = []widget{
 		`<script>const editor = CodeMirror(document.body, {value: 'old', autoCloseBrackets: true})</script>`,
 		`editor.getValue()`, fills("textbox", "f(1) {\n  two\n}"), "f(1) {\n  two\n}"},
 	{"Ace", "ace-builds/src-min/ace.js", `<div id=field style="height:99px">old</div><script>const editor = ace.edit('field')</script>`,
-		`editor.getValue()`, fills("textbox", "select (1)"), "select (1)"},
+		`editor.getValue()`, fills("textbox", indented), indented},
+	{"Monaco", "monaco-editor/min/vs/loader.js", monaco(true), `editor.getValue()`, fillsMonaco, indented},
+	{"Monaco with a text area", "monaco-editor/min/vs/loader.js", monaco(false), `editor.getValue()`, fillsMonaco, indented},
 	{"Quill", "quill/dist/quill.js quill/dist/quill.snow.css", `<div id=field>old</div><script>const editor = new Quill('#field', {theme: 'snow'})</script>`,
 		`editor.getText().trim()`, fills("textbox", "New words"), "New words"},
 	{"Trix", "trix/dist/trix.umd.min.js trix/dist/trix.css", `<input type=hidden id=field value=old><trix-editor input=field></trix-editor>`,
@@ -140,13 +155,28 @@ func TestEveryStandardControlCanBeSetByItsRef(t *testing.T) {
 	})
 }
 
-func TestTheWidgetsOfCommonLibrariesCanBeSet(t *testing.T) {
+func newLibraryDesk(t *testing.T, launch bool) *desk {
+	t.Helper()
 	modules := filepath.Join(os.Getenv("MCP_SDK_DIR"), "node_modules")
 	if _, err := os.Stat(filepath.Join(modules, "tinymce")); err != nil {
 		t.Skip("needs MCP_SDK_DIR set to a folder where npm has installed the libraries that .ci/run names")
 	}
-	d := newDesk(t, true, deskPolicy)
+	d := newDesk(t, launch, deskPolicy)
 	d.site.Handle("/lib/", http.StripPrefix("/lib/", http.FileServer(http.Dir(modules))))
+	return d
+}
+
+func TestAnEditorThatIndentsAFillIsFoundOut(t *testing.T) {
+	d := newLibraryDesk(t, false)
+	d.open(t, `<meta charset=utf-8><script src=/lib/monaco-editor/min/vs/loader.js></script>`+monaco(false))
+	d.ok(t, `wait {"text":"old","seconds":30}`)
+	const fill = `fill {"fields":[{"ref":"textarea","text":%q}]}`
+	d.ok(t, fill, "a = 1\nb = 2\n")
+	mustSay(t, d.call(t, fill, indented).Refused(t, "no_effect").Text, "indentation")
+}
+
+func TestTheWidgetsOfCommonLibrariesCanBeSet(t *testing.T) {
+	d := newLibraryDesk(t, true)
 	for _, w := range gallery {
 		t.Run(w.name, func(t *testing.T) {
 			head := `<meta charset=utf-8>`
