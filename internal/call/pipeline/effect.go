@@ -79,17 +79,18 @@ func checkTick(ctx context.Context, o outcome) {
 	}
 }
 
-// checkChoice looks whether a list has kept its option. One that is blank again is a menu, and has done its work.
+// checkChoice looks whether a list has kept its option. One that shows its placeholder again is a menu, and has done its work.
 func checkChoice(ctx context.Context, o outcome) {
 	c, tab := o.plan.call, o.resolved.lease.Tab()
 	if c.Kind() != "select" || o.plan.field.Tag != "select" || o.result.response.Field(c.ResultPath()+"success") != "true" {
 		return
 	}
 	list, _ := tab.Markup(ctx, c.Selector()) // then it has moved on
-	option, found := dom.FindOption(list.HTML, wantedOption(c))
+	option, found := dom.FindOption(list.HTML, wantedOption(c), false)
 	if found && !dom.ParseElement(list.HTML).Has("multiple") && lacksEffect(ctx, func() (bool, error) {
 		value, err := tab.Value(ctx, c.Selector())
-		return value == option.Value || value == "", err
+		now, _ := dom.FindOption(list.HTML, value, false)
+		return value == option.Value || value == "" || now.Placeholder, err
 	}) {
 		correct(o, "kept", false, "the page has set the list to another option; see what it says, and whether it has acted on yours, before you go on")
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf16"
 
@@ -20,8 +21,8 @@ import (
 
 const readOnlyWarning = "the field is read-only; if it has a picker or a list, click it"
 
-// caretHeight is the most that a code editor gives the text area which it hides at its caret.
-const caretHeight = 19
+// The text area that a code editor hides at its caret is as low or as narrow as this.
+const caretHeight, caretWidth = 19, 2
 
 // planField reads the element that an action would set, and refuses one on which PinchTab would report success and do nothing.
 func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (dom.Element, error) {
@@ -48,13 +49,13 @@ func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (
 	case field.Disabled:
 		return refuse("the field is disabled", "See what the page wants done first.")
 	case field.Tag == "select":
-		return field, planOption(ctx, tab, c)
+		return field, s.planOption(ctx, tab, c)
 	// A row of boxes that hold one character each may spread a whole text over them.
 	case kind == "fill" && field.MaxLength > 1 && r.secrets == nil && len(utf16.Encode([]rune(c.Args.Text("text")))) > field.MaxLength:
 		return refuse(fmt.Sprintf("the field takes at most %d characters", field.MaxLength), "Shorten the text. If the field drops spaces or signs as they come, type it.")
 	case kind == "fill" && field.Tag == "textarea" && s.rewriter.Allows(compat.FillFallback):
 		// Such an editor would add the fill's text to what it has.
-		if box, err := tab.Box(ctx, c.Selector()); err == nil && box.Height <= caretHeight {
+		if box, err := tab.Box(ctx, c.Selector()); err == nil && (box.Height <= caretHeight || box.Width <= caretWidth) {
 			field.Editable = true
 			c.Set("text", "")
 		}
@@ -63,15 +64,15 @@ func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (
 }
 
 // planOption keeps a list from being set to what it does not offer. A fill goes by the value alone, and empties the list if none fits.
-func planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) error {
+func (s *subcall) planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) error {
 	list, _ := tab.Markup(ctx, c.Selector()) // then PinchTab says what is wrong
 	wanted := wantedOption(c)
-	switch option, found := dom.FindOption(list.HTML, wanted); {
+	switch option, found := dom.FindOption(list.HTML, wanted, s.Tool != ""); { // a model sees only labels
 	case c.Kind() == "fill" && strings.HasSuffix(list.HTML, "</select>") && (!found || option.Value != wanted):
 		return refusal.New(refusal.BadRequest, "a list takes no text, so nothing was done").WithHint("Select the option, by its words.")
 	case option.Disabled:
 		return refusal.New(refusal.BadRequest, "that option is disabled, so nothing was done").WithHint("Choose another.")
-	case option.Shadowed && c.Kind() == "select":
+	case option.Value != "" && c.Kind() == "select" && (s.Tool != "" || option.Shadowed):
 		c.Set("value", option.Value)
 	}
 	return nil
@@ -79,16 +80,21 @@ func planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) error {
 
 func wantedOption(c *pinchtab.Call) string { return cmp.Or(c.Args.Text("value"), c.Args.Text("text")) }
 
-// typesOutsideFields reports whether a tool's text would reach no field. A frame hides where the focus is.
-func (s *subcall) typesOutsideFields(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) bool {
+// planTyping keeps a tool's text from a control that would take its keys for commands, and
+// reports whether nothing has the focus. A frame hides where that is.
+func (s *subcall) planTyping(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) (unfocused bool, err error) {
 	if s.Tool == "" || c.Kind() != "keyboard-type" {
-		return false
+		return false, nil
 	}
-	if focused := describeElement(ctx, tab, "css::focus").Tag; focused != "" {
-		return focused == "button" || focused == "a"
+	switch focused := describeElement(ctx, tab, "css::focus"); {
+	case slices.Contains([]string{"a", "button", "select", "summary"}, focused.Tag) && !focused.Editable, focused.Tag == "input" && !focused.HoldsValue:
+		return false, refusal.New(refusal.BadRequest, "the focus is on a control that takes no text, so nothing was typed").
+			WithHint("Give the ref of the element to type into, or press single keys.")
+	case focused.Tag != "":
+		return false, nil
 	}
 	page, err := tab.Document(ctx)
-	return err == nil && !strings.Contains(page.HTML, "<iframe") && !strings.Contains(page.HTML, "<frame")
+	return err == nil && !strings.Contains(page.HTML, "<iframe") && !strings.Contains(page.HTML, "<frame"), nil
 }
 
 // planUnlock turns the fill of a read-only field into giving it the focus, with which a login often ends that.
@@ -166,7 +172,7 @@ func tellOfField(o outcome) {
 	c, field, response := o.plan.call, o.plan.field, o.result.response
 	switch {
 	case !response.OK():
-	case o.plan.outsideFields:
+	case o.plan.unfocused:
 		response.AddNotice("No field had the focus, so the keys went to the page itself. To enter text, name a field.")
 	case c.Kind() == "fill" && field.ReadOnly && !field.Picked:
 		response.AddNotice("The field was read-only, so the page may ignore its new text. If it has a picker or a list, click it.")

@@ -26,8 +26,8 @@ type plan struct {
 	field dom.Element
 	// unlocks is set if a fill follows once its field has the focus, and submits if the gate sees to its Enter.
 	unlocks, submits bool
-	// outsideFields is set if the call types while no field has the focus.
-	outsideFields bool
+	// unfocused is set if the call types while nothing has the focus.
+	unfocused bool
 	// scrolledFrom is the page's box before a scroll whose effect has to be checked.
 	scrolledFrom *pinchtab.Box
 	// rendering is set if the gate gives a snapshot its format.
@@ -80,7 +80,10 @@ func (s *subcall) prepare(ctx context.Context, r resolved) (p plan, err error) {
 			c.Args.Remove("submit") // it would send the field before the text is typed
 		}
 	}
-	p.outsideFields, p.scrolledFrom = s.typesOutsideFields(ctx, lease.Tab(), c), s.planScroll(ctx, r)
+	if p.unfocused, err = s.planTyping(ctx, lease.Tab(), c); err != nil {
+		return p, err
+	}
+	p.scrolledFrom = s.planScroll(ctx, r)
 	if p.newRefs, p.before, err = s.readPageBefore(ctx, r); err != nil {
 		return p, err
 	}

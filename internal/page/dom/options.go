@@ -1,6 +1,8 @@
 package dom
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -11,36 +13,46 @@ type Option struct {
 	Disabled bool
 	// Shadowed is set if PinchTab, asked in the same words, would choose a disabled one before it.
 	Shadowed bool
+	// Placeholder is set for one that stands for no choice.
+	Placeholder bool
 }
 
-// FindOption goes, as PinchTab does, by an option's value, then by its text, and last by a part of that.
-// Of those that fit equally well, it prefers one that is enabled.
-func FindOption(markup, wanted string) (_ Option, found bool) {
+// placeholderLabel fits "Move to…", "With selected:" and "-- Choose --".
+var placeholderLabel = regexp.MustCompile(`(…|\.\.\.|:)$|^(--|[—–-] )`)
+
+// FindOption goes, as PinchTab does, by an option's value, then by its label, and last by a part of that.
+// With byLabel the label comes first. Of those that fit equally well, it prefers one that is enabled.
+func FindOption(markup, wanted string, byLabel bool) (_ Option, found bool) {
 	page, err := Parse(markup)
 	if err != nil {
 		return Option{}, false
 	}
-	trimmed := strings.TrimSpace(wanted)
+	label := oneLine(wanted)
 	for _, fits := range []func(*Node) bool{
+		func(n *Node) bool { return byLabel && n.optionLabel() == label },
 		func(n *Node) bool { return n.optionValue() == wanted },
-		func(n *Node) bool { return oneLine(n.TextContent()) == trimmed },
-		func(n *Node) bool { return strings.EqualFold(oneLine(n.TextContent()), trimmed) },
+		func(n *Node) bool { return n.optionLabel() == label },
+		func(n *Node) bool { return strings.EqualFold(n.optionLabel(), label) },
 		func(n *Node) bool {
-			return trimmed != "" && strings.Contains(strings.ToLower(oneLine(n.TextContent())), strings.ToLower(trimmed))
+			return label != "" && strings.Contains(strings.ToLower(n.optionLabel()), strings.ToLower(label))
 		},
 	} {
 		fitting := slices.DeleteFunc(slices.Clone(page.Nodes), func(n *Node) bool { return n.Tag != "option" || !fits(n) })
 		if len(fitting) > 0 {
 			enabled := slices.IndexFunc(fitting, func(n *Node) bool { return !n.Has("disabled") && !n.parent.Has("disabled") })
-			return Option{fitting[max(enabled, 0)].optionValue(), enabled < 0, enabled > 0}, true
+			n := fitting[max(enabled, 0)]
+			value := n.optionValue()
+			return Option{value, enabled < 0, enabled > 0, value == "" || value == "-1" || placeholderLabel.MatchString(n.optionLabel())}, true
 		}
 	}
 	return Option{}, false
 }
 
+func (n *Node) optionLabel() string { return oneLine(cmp.Or(n.Attr("label"), n.TextContent())) }
+
 func (n *Node) optionValue() string {
 	if n.Has("value") {
 		return n.Attr("value")
 	}
-	return oneLine(n.TextContent())
+	return strings.Join(strings.FieldsFunc(n.TextContent(), func(r rune) bool { return strings.ContainsRune(" \t\n\f\r", r) }), " ")
 }

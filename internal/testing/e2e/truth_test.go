@@ -112,12 +112,19 @@ onkeydown = () => steps.shift()()</script>`))
 		})
 		t.Run("a choice that the page undoes", func(t *testing.T) {
 			page := d.open(t, `<select aria-label=Plan onchange="value = 'Free'"><option>Free<option>Paid</select>
-<select aria-label=Add onchange="tell(value); value = ''"><option value="">Choose<option>Filter</select><button onclick="tell('saved')">Save</button>`)
+<select aria-label=Add onchange="tell(value); selectedIndex = 0"><option>Choose...<option>Filter</select><button onclick="tell('saved')">Save</button>`)
 			const choose = `fill {"fields":[{"ref":%q,"option":%q}],"submit":%q}`
 			save := refNamed(t, page.Text, "Save")
 			d.call(t, choose, refNamed(t, page.Text, "Plan"), "Paid", save).Refused(t, "no_effect")
 			d.ok(t, choose, refNamed(t, page.Text, "Add"), "Filter", save)
 			d.expect(t, "Filter", "saved")
+		})
+		t.Run("an option is chosen by the label that is listed", func(t *testing.T) {
+			page := d.open(t, `<select aria-label=Page onchange="tell(value)"><option value=0>1<option value=3>2<option value=6>3<option label=Last value=9>x<option>&nbsp;All&nbsp;rows</select>`)
+			for _, label := range []string{"3", "Last", "All rows"} {
+				d.ok(t, `fill {"fields":[{"ref":%q,"option":%q}]}`, refNamed(t, page.Text, "Page"), label)
+			}
+			d.expect(t, "6", "9", "\u00a0All\u00a0rows")
 		})
 		t.Run("a choice that has the form drawn anew", func(t *testing.T) {
 			page := d.open(t, `<select aria-label=Kind onchange="const was = note.value; fetch('/form').then(() => setTimeout(() => note.value = was, 150))"><option>Bug<option>Task</select>
@@ -193,6 +200,12 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 			d.ok(t, `click {"ref":%q,"right":true}`, page.Ref(t, `button "Item`))
 			mustLack(t, d.ok(t, `type {"text":"new name","enter":true}`).Text, astray)
 			d.expect(t, "right", "new name")
+			for _, control := range []string{"input type=submit", "input type=checkbox", "button", "select"} {
+				d.open(t, "<"+control+` id=c onkeydown="tell('key')">`)
+				d.ok(t, `hover {"ref":"#c","focus":true}`)
+				d.call(t, `type {"text":"a b"}`).Refused(t, "bad_request")
+			}
+			d.expect(t)
 			d.open(t, `<iframe srcdoc="<input id=inner><script>inner.focus()</script>"></iframe>`)
 			mustLack(t, d.ok(t, `type {"text":"framed"}`).Text, astray)
 		})
