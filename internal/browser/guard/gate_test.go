@@ -62,6 +62,7 @@ func newGate(t testing.TB, out guard.Egress, policies map[string]*policy.Policy)
 	g.settings.Store(&guard.Settings{Policies: policies, TTL: time.Hour, Mask: strings.NewReplacer("s3cret", "***").Replace})
 	g.tracker = attribution.New(attribution.Options{
 		Queue: g.queue, Settings: g.settings.Load, Marks: func(string) []state.Mark { return nil }, Asked: func(approval.Card) {},
+		HandedOver: func(string) bool { return false },
 	})
 	g.Guard = guard.New(guard.Options{
 		Judge: true, Settings: g.settings.Load, Grants: g.queue, Observer: g.tracker, Audit: g.write, Egress: out, MaxConnections: 256,
