@@ -124,6 +124,7 @@ func testSeparate(t *testing.T) {
 		s.useSeparate()
 		s.edit("separate/pinchtab/config.json", `"trustedProxyCIDRs": ["172.30.99.2/32"],`, "")
 		s.start()
+		poll.Within(t, 2*time.Minute, "PinchTab is up", func() bool { return s.agent.Get(t, "/tabs").Status == http.StatusOK })
 		s.doctorFails("listener at 172.30.99.2:9862", `security.trustedProxyCIDRs to ["172.30.99.2/32"]`)
 	})
 }
