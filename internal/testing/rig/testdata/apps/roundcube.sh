@@ -74,4 +74,6 @@ P
 python3 -c "import sqlite3;sqlite3.connect('rc.db').executescript(open('/usr/share/roundcube/SQL/sqlite.initial.sql').read())"
 export ROUNDCUBE_CONFIG_DIR=$DIR/conf; phpserve /var/lib/roundcube/public_html
 up
+# Roundcube's first requests come at once, and one may find the inbox empty while dovecot indexes it for another.
+await python3 -c "import imaplib;m=imaplib.IMAP4('127.0.0.1',$((PORT+1)));m.login('ann','$PASS');m.select(readonly=True);m.logout()"
 echo "$URL/ ann $PASS"
