@@ -48,6 +48,10 @@ func (t *tab) act(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (
 		return next(ctx, c)
 	case c.ClicksElement() || c.MayOpenPopup() && a.framed() || kind == "check" || kind == "uncheck":
 		return a.press(ctx)
+	case c.MayOpenPopup() && c.Args.On("humanize"): // PinchTab moves the pointer, but does not look whether a bar covers the element
+		if _, err := a.aim(ctx); err != nil {
+			return a.notDone(ctx, err)
+		}
 	case kind == "hover":
 		if _, err := a.aim(ctx); err != nil {
 			return a.notDone(ctx, err)

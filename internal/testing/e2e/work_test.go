@@ -110,6 +110,13 @@ func TestOrdinaryPagesWorkUnderLaunch(t *testing.T) {
 		}
 	})
 
+	t.Run("a click at a person's pace misses no button under a bar", func(t *testing.T) {
+		page := d.open(t, `<button style="position:absolute;top:calc(100vh - 50px)" onclick="tell('go')">Go</button><p style="height:3000px"></p>
+<div style="position:fixed;inset:auto 0 0;height:80px" onclick="tell('bar')"></div>`)
+		d.ok(t, `click {"ref":%q,"human":true}`, refNamed(t, page.Text, "Go"))
+		d.expect(t, "go")
+	})
+
 	t.Run("a drop below the window", func(t *testing.T) {
 		page := d.open(t, `<p draggable=true ondragstart="event.dataTransfer.setData('text', 'far')">Card</p><p style="height:3000px"></p>
 <h2 ondragover="return false" ondrop="tell(event.dataTransfer.getData('text')); return false">Bin</h2>`)
