@@ -48,10 +48,6 @@ func (t *tab) act(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (
 		return next(ctx, c)
 	case c.ClicksElement() || c.MayOpenPopup() && a.framed() || kind == "check" || kind == "uncheck":
 		return a.press(ctx)
-	case c.MayOpenPopup() && c.Args.On("humanize"): // PinchTab moves the pointer, but does not look whether a bar covers the element
-		if _, err := a.aim(ctx); err != nil {
-			return a.notDone(ctx, err)
-		}
 	case kind == "hover":
 		if _, err := a.aim(ctx); err != nil {
 			return a.notDone(ctx, err)
@@ -138,6 +134,11 @@ func (a action) aim(ctx context.Context) (pinchtab.Point, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, actTimeout)
 	defer cancel()
+	if a.Args.On("humanize") {
+		if found, _ := a.measure(ctx); found.Point != nil { // the next measuring says what is wrong
+			pinchtab.Approach(ctx, a.Call, *found.Point, a.next)
+		}
+	}
 	var pointer *pinchtab.Point
 	for deadline := time.Now().Add(aimWait); ; {
 		found, err := a.measure(ctx)

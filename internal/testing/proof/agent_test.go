@@ -57,7 +57,7 @@ type agent struct {
 	t        *testing.T
 	client   rig.Client
 	way, tab string
-	// slow has PinchTab move the pointer as a person would. Its quick click may land twice on a busy machine.
+	// slow has the pointer move as a person would move it.
 	slow bool
 	// trail is what it has done, for a failure's message.
 	trail string

@@ -6,8 +6,7 @@ func inRedmine(query, want string) func(*account) bool { return inSQLite("redmin
 
 const websiteIssues = "/projects/website/issues?set_filter=1"
 
-// openMenu uses the quick click. The slow one strays by a few pixels, and can miss so small an icon.
-func openMenu(row string) step { return step{selector: row + " .js-contextmenu", kind: "click"} }
+func openMenu(row string) step { return step{selector: row + " .js-contextmenu"} }
 
 var redmine = application{
 	title: "Redmine",

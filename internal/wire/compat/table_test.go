@@ -80,7 +80,7 @@ var examples = map[string]example{
 		arrange: func(_ *testing.T, g *gatetest.Gate) { g.Upstream.OpenTab("T2", "http://shop.test/") }},
 	"tab-close":        {request: `POST /tab {"action":"close"}`, effect: sent("/close", "T1")},
 	"ref-spelling":     {request: `POST /action {"kind":"click","selector":"[ref=e0]"}`, effect: clickedSave},
-	"human-kinds":      {request: `POST /action {"kind":"humanClick","ref":"e0"}`, effect: sent(`"kind":"click"`, `"humanize":true`)},
+	"human-kinds":      {request: `POST /action {"kind":"humanType","ref":"e1","text":"new"}`, effect: sent(`"kind":"type"`, `"humanize":true`)},
 	"key-chord":        {request: `POST /action {"kind":"press","key":"Control+a"}`, effect: sent(`"key":"a"`, `"modifiers":2`)},
 	"scroll-direction": {request: `POST /action {"kind":"scroll","direction":"up","amount":500}`, effect: sent(`"scrollY":-500`)},
 	"fill-value":       {request: `POST /action {"kind":"fill","ref":"e1","value":"new"}`, effect: holds("notes", "new")},

@@ -21,10 +21,10 @@ type Point struct {
 	Y float64 `json:"y"`
 }
 
-// ClicksElement reports whether the call is a plain click, or double click, on an element that it names.
+// ClicksElement reports whether the call is a click, or double click, with the pointer on an element that it names.
 func (c *Call) ClicksElement() bool {
 	mode := fold(strings.TrimSpace(c.Args.Text("mode")))
-	return c.MayOpenPopup() && c.NamesElement() && (mode == "" || mode == "default") && !c.Args.On("humanize")
+	return c.MayOpenPopup() && c.NamesElement() && (mode == "" || mode == "default")
 }
 
 // NamesElement reports whether an action has a selector, a ref or a node id.
@@ -79,6 +79,10 @@ type Sender func(context.Context, *Call) (*Response, error)
 func clickOnce(ctx context.Context, tab Tab, c *Call, send Sender) (*Response, error) {
 	wraps := c.Kind() == "click" && !c.usesRightButton() && tab.wraps(ctx, c.Selector())
 	point, obstacle, err := pointAt(ctx, c, send)
+	if point != nil && c.Args.On("humanize") {
+		Approach(ctx, c, *point, send)
+		point, obstacle, err = pointAt(ctx, c, send) // the element may have moved meanwhile
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -87,10 +91,14 @@ func clickOnce(ctx context.Context, tab Tab, c *Call, send Sender) (*Response, e
 	case point != nil && !wraps:
 		return ClickAt(ctx, c, *point, send)
 	}
-	// A click by script presses once too. If there is no such element, PinchTab says so in its own words.
+	// A humanized click and one by script press once too. If there is no such element, PinchTab says so in its own words.
+	if point == nil && c.Args.On("humanize") {
+		return send(ctx, c)
+	}
 	scripted := c.Clone()
 	scripted.Set("mode", "dispatch")
 	scripted.Args.Remove("submit") // a way of clicking too
+	scripted.SetFlag("humanize", false) // as PinchTab's default, it would take no mode
 	return send(ctx, scripted)
 }
 

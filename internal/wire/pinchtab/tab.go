@@ -37,6 +37,9 @@ type Tab struct {
 	Frame string
 }
 
+// FocusedFrame, as a Tab's Frame, stands for the listed one that has the focus.
+const FocusedFrame = "focused"
+
 // State is what the browser, not the page, says of a tab.
 type State struct {
 	// URL may be one that is still loading, or one that failed to.
