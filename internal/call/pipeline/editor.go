@@ -3,26 +3,39 @@ package pipeline
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pinchgate/pinchgate/internal/page/dom"
+	"github.com/pinchgate/pinchgate/internal/page/refs"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
 )
 
-// checkEditor looks for the text's last word in the page, since a code editor draws only the lines near its caret.
+// maxSought is how many of a text's last words are looked for in a page whose words have not changed.
+const maxSought = 8
+
+// checkEditor looks for the text's end in the page, since a code editor draws only the lines near its caret.
 func checkEditor(ctx context.Context, o outcome, selector, text string) {
 	words := wordsOf(text)
 	if len(words) == 0 || o.resolved.secrets != nil {
 		return
 	}
-	tab, last := o.resolved.lease.Tab(), words[len(words)-1]
+	tab := o.resolved.lease.Tab()
 	showsText := func() (bool, error) {
 		own, err := tab.Markup(ctx, selector)
-		if value, _ := tab.Value(ctx, selector); err != nil || strings.Contains(own.HTML+value, last) {
+		if dom.Describe(own.HTML).HoldsValue { // on any other element the value is the one that the fill has left there
+			value, _ := tab.Value(ctx, selector)
+			own.HTML += value
+		}
+		sought := words[max(len(words)-maxSought, 0):]
+		if err != nil || containsAll(own.HTML, sought) {
 			return true, err
 		}
 		page, err := tab.Document(ctx)
-		return strings.Contains(page.HTML, last), err
+		if !refs.SameWords(o.plan.before, page) {
+			sought = sought[len(sought)-1:] // the editor may have made something else of the others
+		}
+		return containsAll(own.HTML+page.HTML, sought), err
 	}
 	switch {
 	case lacksEffect(ctx, showsText):
@@ -32,6 +45,10 @@ func checkEditor(ctx context.Context, o outcome, selector, text string) {
 	case reindents(ctx, tab, selector, text):
 		correct(o, "filled", false, "the editor has changed the indentation, so do not save it unless that is harmless; otherwise tell the user")
 	}
+}
+
+func containsAll(text string, words []string) bool {
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
 // reindents goes by the lines before the caret, which an editor offers to screen readers.

@@ -10,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/pinchgate/pinchgate/internal/page/dom"
 	"github.com/pinchgate/pinchgate/internal/wire/compat"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
 )
@@ -79,19 +78,23 @@ func checkTick(ctx context.Context, o outcome) {
 	}
 }
 
-// checkChoice looks whether a list has kept its option. One that shows its placeholder again is a menu, and has done its work.
+// checkChoice looks whether a list has kept its option.
 func checkChoice(ctx context.Context, o outcome) {
-	c, tab := o.plan.call, o.resolved.lease.Tab()
-	if c.Kind() != "select" || o.plan.field.Tag != "select" || o.result.response.Field(c.ResultPath()+"success") != "true" {
+	c, list := o.plan.call, o.plan.list
+	wanted, found := list.Find(wantedOption(c), false)
+	if c.Kind() != "select" || !found || list.Multiple || o.result.response.Field(c.ResultPath()+"success") != "true" {
 		return
 	}
-	list, _ := tab.Markup(ctx, c.Selector()) // then it has moved on
-	option, found := dom.FindOption(list.HTML, wantedOption(c), false)
-	if found && !dom.ParseElement(list.HTML).Has("multiple") && lacksEffect(ctx, func() (bool, error) {
-		value, err := tab.Value(ctx, c.Selector())
-		now, _ := dom.FindOption(list.HTML, value, false)
-		return value == option.Value || value == "" || now.Placeholder, err
-	}) {
+	var value string
+	undone := lacksEffect(ctx, func() (_ bool, err error) {
+		value, err = o.resolved.lease.Tab().Value(ctx, c.Selector())
+		return value == wanted.Value, err
+	})
+	switch now, _ := list.Find(value, false); {
+	case !undone:
+	case value == "" || now.Placeholder:
+		correct(o, "taken", true, "the list shows no choice again. A menu does that once it has acted, and a form if it rejects the option, so see what the page says")
+	default:
 		correct(o, "kept", false, "the page has set the list to another option; see what it says, and whether it has acted on yours, before you go on")
 	}
 }

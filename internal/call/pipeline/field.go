@@ -48,8 +48,6 @@ func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (
 		return refuse("this element is not a text field", "If it holds an editor, click it, press Control+a and type.")
 	case field.Disabled:
 		return refuse("the field is disabled", "See what the page wants done first.")
-	case field.Tag == "select":
-		return field, s.planOption(ctx, tab, c)
 	// A row of boxes that hold one character each may spread a whole text over them.
 	case kind == "fill" && field.MaxLength > 1 && r.secrets == nil && len(utf16.Encode([]rune(c.Args.Text("text")))) > field.MaxLength:
 		return refuse(fmt.Sprintf("the field takes at most %d characters", field.MaxLength), "Shorten the text. If the field drops spaces or signs as they come, type it.")
@@ -64,37 +62,37 @@ func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (
 }
 
 // planOption keeps a list from being set to what it does not offer. A fill goes by the value alone, and empties the list if none fits.
-func (s *subcall) planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) error {
-	list, _ := tab.Markup(ctx, c.Selector()) // then PinchTab says what is wrong
-	wanted := wantedOption(c)
-	switch option, found := dom.FindOption(list.HTML, wanted, s.Tool != ""); { // a model sees only labels
-	case c.Kind() == "fill" && strings.HasSuffix(list.HTML, "</select>") && (!found || option.Value != wanted):
-		return refusal.New(refusal.BadRequest, "a list takes no text, so nothing was done").WithHint("Select the option, by its words.")
+func (s *subcall) planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) (dom.List, error) {
+	markup, _ := tab.Markup(ctx, c.Selector()) // then PinchTab says what is wrong
+	list, wanted := dom.ParseList(markup.HTML), wantedOption(c)
+	switch option, found := list.Find(wanted, s.Tool != ""); { // a model sees only labels
+	case c.Kind() == "fill" && strings.HasSuffix(markup.HTML, "</select>") && (!found || option.Value != wanted):
+		return list, refusal.New(refusal.BadRequest, "a list takes no text, so nothing was done").WithHint("Select the option, by its words.")
 	case option.Disabled:
-		return refusal.New(refusal.BadRequest, "that option is disabled, so nothing was done").WithHint("Choose another.")
+		return list, refusal.New(refusal.BadRequest, "that option is disabled, so nothing was done").WithHint("Choose another.")
 	case option.Value != "" && c.Kind() == "select" && (s.Tool != "" || option.Shadowed):
 		c.Set("value", option.Value)
 	}
-	return nil
+	return list, nil
 }
 
 func wantedOption(c *pinchtab.Call) string { return cmp.Or(c.Args.Text("value"), c.Args.Text("text")) }
 
 // planTyping keeps a tool's text from a control that would take its keys for commands, and
-// reports whether nothing has the focus. A frame hides where that is.
+// reports whether nothing is seen to have the focus.
 func (s *subcall) planTyping(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) (unfocused bool, err error) {
 	if s.Tool == "" || c.Kind() != "keyboard-type" {
 		return false, nil
 	}
-	switch focused := describeElement(ctx, tab, "css::focus"); {
-	case slices.Contains([]string{"a", "button", "select", "summary"}, focused.Tag) && !focused.Editable, focused.Tag == "input" && !focused.HoldsValue:
+	focused := describeElement(ctx, tab, "css::focus")
+	if tab.Frame = pinchtab.FocusedFrame; focused.Tag == "" && s.Drives() {
+		focused = describeElement(ctx, tab, ":focus")
+	}
+	if slices.Contains([]string{"a", "button", "select", "summary"}, focused.Tag) && !focused.Editable || focused.Tag == "input" && !focused.HoldsValue {
 		return false, refusal.New(refusal.BadRequest, "the focus is on a control that takes no text, so nothing was typed").
 			WithHint("Give the ref of the element to type into, or press single keys.")
-	case focused.Tag != "":
-		return false, nil
 	}
-	page, err := tab.Document(ctx)
-	return err == nil && !strings.Contains(page.HTML, "<iframe") && !strings.Contains(page.HTML, "<frame"), nil
+	return focused.Tag == "", nil
 }
 
 // planUnlock turns the fill of a read-only field into giving it the focus, with which a login often ends that.
@@ -134,7 +132,7 @@ func staysReadOnly(ctx context.Context, o outcome) bool {
 // submit presses a fill's Enter where PinchTab has not: 0.15 never does, and the text may have been typed afterwards.
 func (s *subcall) submit(ctx context.Context, o outcome) error {
 	response, result := o.result.response, o.plan.call.ResultPath()+"result"
-	if response.Field(result+".filled") != "true" || response.Field(result+".submitted") != "" {
+	if response.Field(result+".filled") == "" || response.Field(result+".submitted") != "" {
 		return nil
 	}
 	if response.Field(result+".warning") != "" {
@@ -173,7 +171,7 @@ func tellOfField(o outcome) {
 	switch {
 	case !response.OK():
 	case o.plan.unfocused:
-		response.AddNotice("No field had the focus, so the keys went to the page itself. To enter text, name a field.")
+		response.AddNotice("No field was seen to have the focus, so look whether the text has arrived. If not, name a field.")
 	case c.Kind() == "fill" && field.ReadOnly && !field.Picked:
 		response.AddNotice("The field was read-only, so the page may ignore its new text. If it has a picker or a list, click it.")
 	case c.Activates() && o.resolved.element.TakesFiles && o.resolved.settings.Client.Driver == nil:

@@ -23,7 +23,8 @@ func (s *subcall) watch(ctx context.Context, r resolved) (context.Context, *attr
 		return ctx, nil
 	}
 	c, cfg := r.lease.Call, r.settings.Config
-	if query, body := s.arguments(r); s.parent == nil {
+	if s.parent == nil {
+		query, body := s.arguments(r)
 		s.key = approval.KeyOf(c.Route.Op, query, string(body))
 	}
 	call := attribution.Call{

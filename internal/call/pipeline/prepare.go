@@ -24,9 +24,11 @@ type plan struct {
 	code *codePlan
 	// field is the element that the call would set, if its markup could be read.
 	field dom.Element
+	// list holds the options of a field that is a select.
+	list dom.List
 	// unlocks is set if a fill follows once its field has the focus, and submits if the gate sees to its Enter.
 	unlocks, submits bool
-	// unfocused is set if the call types while nothing has the focus.
+	// unfocused is set if the call types while nothing is seen to have the focus.
 	unfocused bool
 	// scrolledFrom is the page's box before a scroll whose effect has to be checked.
 	scrolledFrom *pinchtab.Box
@@ -72,6 +74,11 @@ func (s *subcall) prepare(ctx context.Context, r resolved) (p plan, err error) {
 	}
 	if p.field, err = s.planField(ctx, r, c); err != nil {
 		return p, err
+	}
+	if p.field.Tag == "select" && (c.Kind() == "select" || c.Kind() == "fill") {
+		if p.list, err = s.planOption(ctx, lease.Tab(), c); err != nil {
+			return p, err
+		}
 	}
 	if s.rewriter.Allows(compat.FillFallback) {
 		p.unlocks = s.planUnlock(p.field, c)

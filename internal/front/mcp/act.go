@@ -61,7 +61,8 @@ func (c *call) act(ctx context.Context, steps ...step) error {
 		if err == nil && s != last && s.call.Kind() == "select" && !c.pipeline.Drives() {
 			_ = pause(ctx, settle) // the next step sees that the call was cancelled
 		}
-		if err == nil && response.Field("result.taken") == "true" {
+		// A list that shows no choice again may have rejected it, and the steps after it count on that choice.
+		if err == nil && response.Field("result.taken") == "true" && (s == last || !s.call.Chooses()) {
 			c.note("Note: ", response, "result.warning")
 		} else if err == nil && response.Field("result.warning") != "" {
 			e := refusal.New(noEffect, "%s", response.Field("result.warning"))
@@ -167,7 +168,7 @@ func click(ctx context.Context, c *call, in clickArgs) error {
 	if in.Double {
 		s = clickStep("dblclick", in.Ref)
 	}
-	if setIf(s.call, "humanize", in.Human && !in.Right); in.Right {
+	if setIf(s.call, "humanize", in.Human); in.Right {
 		s.call.Set("button", "right")
 	}
 	return c.act(ctx, s)

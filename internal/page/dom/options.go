@@ -20,13 +20,32 @@ type Option struct {
 // placeholderLabel fits "Move to…", "With selected:" and "-- Choose --".
 var placeholderLabel = regexp.MustCompile(`(…|\.\.\.|:)$|^(--|[—–-] )`)
 
-// FindOption goes, as PinchTab does, by an option's value, then by its label, and last by a part of that.
-// With byLabel the label comes first. Of those that fit equally well, it prefers one that is enabled.
-func FindOption(markup, wanted string, byLabel bool) (_ Option, found bool) {
+// A List is a select with its options.
+type List struct {
+	Multiple bool
+	options  []*Node
+}
+
+// ParseList reads a select's markup. One that cannot be read has no options.
+func ParseList(markup string) (list List) {
 	page, err := Parse(markup)
 	if err != nil {
-		return Option{}, false
+		return list
 	}
+	for _, n := range page.Nodes {
+		switch n.Tag {
+		case "select":
+			list.Multiple = n.Has("multiple")
+		case "option":
+			list.options = append(list.options, n)
+		}
+	}
+	return list
+}
+
+// Find goes, as PinchTab does, by an option's value, then by its label, and last by a part of that.
+// With byLabel the label comes first. Of those that fit equally well, it prefers one that is enabled.
+func (l List) Find(wanted string, byLabel bool) (_ Option, found bool) {
 	label := oneLine(wanted)
 	for _, fits := range []func(*Node) bool{
 		func(n *Node) bool { return byLabel && n.optionLabel() == label },
@@ -37,7 +56,7 @@ func FindOption(markup, wanted string, byLabel bool) (_ Option, found bool) {
 			return label != "" && strings.Contains(strings.ToLower(n.optionLabel()), strings.ToLower(label))
 		},
 	} {
-		fitting := slices.DeleteFunc(slices.Clone(page.Nodes), func(n *Node) bool { return n.Tag != "option" || !fits(n) })
+		fitting := slices.DeleteFunc(slices.Clone(l.options), func(n *Node) bool { return !fits(n) })
 		if len(fitting) > 0 {
 			enabled := slices.IndexFunc(fitting, func(n *Node) bool { return !n.Has("disabled") && !n.parent.Has("disabled") })
 			n := fitting[max(enabled, 0)]

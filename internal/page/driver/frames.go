@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 
@@ -65,6 +67,21 @@ func (t *tab) frameByID(id cdp.FrameID) *frame {
 		}
 	})
 	return found
+}
+
+// focusedFrame gives the top frame's id if it finds no other.
+func (t *tab) focusedFrame(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, time.Second) // a remote frame may hang
+	defer cancel()
+	var listed []*frame
+	t.locking(func() { listed = slices.Collect(maps.Values(t.frames)) })
+	for _, f := range listed {
+		if node, err := f.global().get(ctx, "find", target{CSS: ":focus"}); err == nil {
+			node.release()
+			return string(f.id)
+		}
+	}
+	return t.id
 }
 
 func (a action) framed() bool { return a.node.id != "" && a.node.frame.id != cdp.FrameID(a.tab.id) }

@@ -23,6 +23,10 @@ var inspected = []string{"html", "text", "value", "attr", "checked", "visible", 
 
 // read serves a call that may name an element by a ref which PinchTab does not know.
 func (t *tab) read(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (*pinchtab.Response, error) {
+	if c.Frame == pinchtab.FocusedFrame {
+		c = c.Clone()
+		c.Frame = t.focusedFrame(ctx)
+	}
 	f, at, err := t.locate(c)
 	switch op := c.Route.Op; {
 	case err != nil:

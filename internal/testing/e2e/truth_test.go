@@ -116,8 +116,25 @@ onkeydown = () => steps.shift()()</script>`))
 			const choose = `fill {"fields":[{"ref":%q,"option":%q}],"submit":%q}`
 			save := refNamed(t, page.Text, "Save")
 			d.call(t, choose, refNamed(t, page.Text, "Plan"), "Paid", save).Refused(t, "no_effect")
-			d.ok(t, choose, refNamed(t, page.Text, "Add"), "Filter", save)
-			d.expect(t, "Filter", "saved")
+			mustSay(t, d.call(t, choose, refNamed(t, page.Text, "Add"), "Filter", save).Refused(t, "no_effect").Text, "no choice again")
+			mustSay(t, d.ok(t, choose, refNamed(t, page.Text, "Add"), "Filter", "").Text, "no choice again")
+			d.expect(t, "Filter", "Filter")
+		})
+		t.Run("a click at a person's pace lands on its element", func(t *testing.T) {
+			page := d.open(t, `<body onclick="tell(event.target.ariaLabel ?? 'miss')"><script>let moves = 0; onmousemove = () => moves++</script>
+<button aria-label=Tiny style="all:unset;display:block;width:3px;height:3px;background:red"></button>
+<p style="width:300px"><span style="display:inline-block;width:260px"></span><a href=# aria-label=Wrapped>two words</a></p>
+<button aria-label=Counted onclick="if (moves < 10) tell('jumped')" onmouseenter="style.marginLeft = '300px'">Counted</button><p style="height:3000px"></p>`)
+			for _, name := range []string{"Tiny", "Tiny", "Tiny", "Wrapped", "Counted"} {
+				d.ok(t, `click {"ref":%q,"human":true}`, refNamed(t, page.Text, name))
+				d.expect(t, name)
+			}
+		})
+		t.Run("a number typed at a person's pace loses no digit", func(t *testing.T) {
+			page := d.open(t, `<input aria-label=Card oninput="value = value.replace(/\D/g, '')" onchange="tell(value)">`)
+			number := strings.Repeat("0123456789", 20) // PinchTab slips on one key in 33
+			d.ok(t, `type {"ref":%q,"text":%q,"human":true,"enter":true}`, refNamed(t, page.Text, "Card"), number)
+			d.expect(t, number)
 		})
 		t.Run("an option is chosen by the label that is listed", func(t *testing.T) {
 			page := d.open(t, `<select aria-label=Page onchange="tell(value)"><option value=0>1<option value=3>2<option value=6>3<option label=Last value=9>x<option>&nbsp;All&nbsp;rows</select>`)
@@ -163,11 +180,13 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 		})
 		t.Run("a fill is submitted once, after its text", func(t *testing.T) {
 			p := openPage(t, d.agent, d.serve(`<div id=chat contenteditable onkeydown="if (event.key === 'Enter') { tell(textContent); return false }">old</div>
-<form onsubmit="tell(q.value); return false"><input id=q></form>`))
+<form onsubmit="tell(q.value); return false"><input id=q></form><div id=shut contenteditable onbeforeinput="return false" onkeydown="if (event.key === 'Enter') tell('early')">old</div>`))
 			for _, field := range []string{"#chat", "#q"} {
 				mustSay(t, mustOK(t, p.post("/action", `{"kind":"fill","selector":"`+field+`","text":"hello","submit":true}`)).Body, `"submitted":true`)
 				d.expect(t, "hello")
 			}
+			mustSay(t, p.post("/action", `{"kind":"fill","selector":"#shut","text":"not the old","submit":true}`).Body, `"submitted":false`)
+			d.expect(t)
 		})
 		t.Run("a new tab is shown", func(t *testing.T) {
 			const menu = `<button onclick="requestAnimationFrame(() => tell(document.visibilityState))">Menu</button>`
@@ -195,7 +214,7 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 		})
 		t.Run("the right button, and keys at the focus", func(t *testing.T) {
 			page := d.open(t, `<button onclick="tell('left')" oncontextmenu="tell('right'); field.focus(); return false">Item</button><input id=field onchange="tell(value)">`)
-			const astray = "No field had the focus"
+			const astray = "No field was seen to have the focus"
 			mustSay(t, d.ok(t, `type {"text":"lost"}`).Text, astray)
 			d.ok(t, `click {"ref":%q,"right":true}`, page.Ref(t, `button "Item`))
 			mustLack(t, d.ok(t, `type {"text":"new name","enter":true}`).Text, astray)
@@ -206,8 +225,15 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 				d.call(t, `type {"text":"a b"}`).Refused(t, "bad_request")
 			}
 			d.expect(t)
-			d.open(t, `<iframe srcdoc="<input id=inner><script>inner.focus()</script>"></iframe>`)
-			mustLack(t, d.ok(t, `type {"text":"framed"}`).Text, astray)
+			d.open(t, `<iframe srcdoc="<input>"></iframe>`)
+			mustSay(t, d.ok(t, `type {"text":"lost"}`).Text, astray)
+			if launched {
+				page = d.open(t, `<iframe srcdoc="<input aria-label=Inner><button>Send</button>"></iframe>`)
+				d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Inner"))
+				mustLack(t, d.ok(t, `type {"text":"framed"}`).Text, astray)
+				d.ok(t, `press {"key":"Tab"}`)
+				d.call(t, `type {"text":"a b"}`).Refused(t, "bad_request")
+			}
 		})
 	})
 }
