@@ -65,6 +65,35 @@ func TestProxy_ForwardsARequestAsItWasSent(t *testing.T) {
 	}
 }
 
+func TestProxy_AnAnswerMayBeginBeforeTheBodyHasEnded(t *testing.T) {
+	w := newWorld(t, allowing(t, "site.example"), func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		_, _ = control.EnableFullDuplex(), control.Flush()
+		_, _ = io.Copy(w, r.Body)
+	})
+	got := w.send(t, http.MethodPost, "http://site.example/", "Transfer-Encoding: chunked\r\n\r\n5\r\nearly\r\n")
+	_, err := io.WriteString(got.conn, "5\r\n late\r\n0\r\n\r\n")
+	must(t, err)
+	if text := got.text(t); text != "early late" {
+		t.Errorf("got %q", text)
+	}
+}
+
+func TestProxy_ABodyThatTheSiteLeavesUnreadKeepsTheConnectionUsable(t *testing.T) {
+	w := newWorld(t, allowing(t, "site.example"), func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "close")
+		hello(w, r)
+	})
+	got := w.send(t, http.MethodPost, "http://site.example/", "Content-Length: 4\r\n\r\nea")
+	time.Sleep(50 * time.Millisecond) // the answer has been passed on
+	_, err := io.WriteString(got.conn, "ly")
+	must(t, err)
+	time.Sleep(50 * time.Millisecond) // the server waits for the next request
+	if text := got.text(t); text != "hello" || !got.carries() {
+		t.Errorf("after %q the connection is closed", text)
+	}
+}
+
 func endless(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, "!")
 	_ = http.NewResponseController(w).Flush()

@@ -33,6 +33,9 @@ func routeOf(ctx context.Context) route {
 
 func (p *Proxy) forward(ctx context.Context, w http.ResponseWriter, r *http.Request, to route) {
 	w.Header()["Content-Type"] = nil // or net/http would guess one where the site sent none
+	// Or the answer's start closes the body under the transport, which then cuts the answer off.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	defer func() { _ = r.Body.Close() }() // in that mode, net/http panics at a body that is left unread
 	forwarder := p.plain
 	if ctx.Value(onceKey{}) != nil {
 		forwarder = p.once
