@@ -196,7 +196,9 @@ func (s *subcall) followRef(ctx context.Context, lease *tabs.Lease, ref string) 
 	needsPath := c.Route.Op == pinchtab.OpUpload && !pinchtab.IsGateRef(ref) // PinchTab's upload reads no ref
 	precise := needsPath || lease.Agent.Policy.HasRules() || len(s.Marks.Of(s.caller.name)) > 0 || secrets.Mentioned(c.Args.Text("text"))
 	target, err := snapshot.Resolve(ctx, lease.Tab(), ref, cached, precise)
-	if _, ok := errors.AsType[*refs.ChangedError](err); ok && cached && c.Points() && c.Kind() != "focus" {
+	// The keys that carry out a fill belong in the node that the fill has just been given to.
+	nodeSuffices := c.Points() && c.Kind() != "focus" || s.parent != nil && c.Kind() != "fill" && !c.PressesEnter()
+	if _, ok := errors.AsType[*refs.ChangedError](err); ok && cached && nodeSuffices {
 		if same, found := snapshot.SameNode(ctx, lease.Tab(), ref); found {
 			target, err = same, nil
 		}

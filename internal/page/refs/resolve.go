@@ -118,7 +118,7 @@ func (s *Snapshot) Resolve(ctx context.Context, tab Tab, ref string, cached, pre
 }
 
 // SameNode gives the ref's very node if that is still shown, whatever has changed around it.
-// That is enough for a hover or a scroll, which act on no record.
+// That is enough for a hover or a scroll, which act on no record, and for the rest of an action that has begun.
 func (s *Snapshot) SameNode(ctx context.Context, tab Tab, ref string) (Target, bool) {
 	r := &resolver{Snapshot: s, tab: tab}
 	r.ref, r.entry = s.lookup(ref)

@@ -164,6 +164,11 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 				mustSay(t, answer.Refused(t, "no_effect").Text, "line breaks")
 			}
 		})
+		t.Run("an editor whose page changes as it gets the focus", func(t *testing.T) {
+			page := d.open(t, `<ul><li><span id=hint>Click to write</span><div role=textbox contenteditable aria-label=Post onfocus="hint.textContent = 'Draft 4711'" onblur="tell(textContent)">old</div></ul><button>Leave</button>`)
+			d.ok(t, `fill {"fields":[{"ref":%q,"text":"new"}],"submit":"button"}`, refNamed(t, page.Text, "Post"))
+			d.expect(t, "new")
+		})
 		t.Run("a batch stops at a step that had no effect", func(t *testing.T) {
 			p := openPage(t, d.agent, d.serve(`<input id=day type=date><button onclick="tell('sent')">Send</button>`))
 			reply := p.post("/actions", `{"stopOnError":true,"actions":[{"kind":"fill","selector":"#day","text":"soon"},{"kind":"click","selector":"button"}]}`)
