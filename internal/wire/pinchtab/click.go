@@ -97,7 +97,7 @@ func clickOnce(ctx context.Context, tab Tab, c *Call, send Sender) (*Response, e
 	}
 	scripted := c.Clone()
 	scripted.Set("mode", "dispatch")
-	scripted.Args.Remove("submit") // a way of clicking too
+	scripted.Args.Remove("submit")      // a way of clicking too
 	scripted.SetFlag("humanize", false) // as PinchTab's default, it would take no mode
 	return send(ctx, scripted)
 }

@@ -37,7 +37,7 @@ type Tab struct {
 	Frame string
 }
 
-// FocusedFrame, as a Tab's Frame, stands for the listed one that has the focus.
+// FocusedFrame is the Frame that stands for whichever listed one has the focus.
 const FocusedFrame = "focused"
 
 // State is what the browser, not the page, says of a tab.
