@@ -7,35 +7,51 @@ import (
 	"strings"
 
 	"github.com/pinchgate/pinchgate/internal/page/dom"
-	"github.com/pinchgate/pinchgate/internal/page/refs"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
 )
 
-// maxSought is how many of a text's last words are looked for in a page whose words have not changed.
-const maxSought = 8
+// maxSought is how many of a text's last words are looked for, since a code editor draws only the lines near its caret.
+const maxSought = 40
 
-// checkEditor looks for the text's end in the page, since a code editor draws only the lines near its caret.
-func checkEditor(ctx context.Context, o outcome, selector, text string) {
+// An editorView is what can be seen of an editor's text. One that takes its keys by a hidden field draws it elsewhere in the page.
+type editorView struct {
+	// content is the element's visible text. text holds all of the page's too, and html all markup.
+	content, text, html string
+}
+
+func viewEditor(ctx context.Context, tab pinchtab.Tab, selector string) (editorView, error) {
+	own, err := tab.Markup(ctx, selector)
+	if err != nil {
+		return editorView{}, err
+	}
+	content, value := dom.ParseElement(own.HTML).Content(), ""
+	if dom.Describe(own.HTML).HoldsValue { // on any other element the value is the one that the fill has left there
+		content = ""
+		value, _ = tab.Value(ctx, selector)
+	}
+	page, err := tab.Document(ctx)
+	return editorView{content, value + dom.TextOf(own.HTML) + dom.TextOf(page.HTML), value + own.HTML + page.HTML}, err
+}
+
+// took reports whether an editor that looked like before has been given text.
+func (v editorView) took(before editorView, text string) bool {
 	words := wordsOf(text)
-	if len(words) == 0 || o.resolved.secrets != nil {
+	shownIn := func(place string) func(string) bool {
+		return func(word string) bool { return strings.Contains(place, word) }
+	}
+	fresh := slices.DeleteFunc(slices.Clone(words[max(len(words)-maxSought, 0):]), shownIn(before.text))
+	keptOld := v.content == before.content && len(slices.DeleteFunc(wordsOf(v.content), shownIn(text))) > 0
+	return !keptOld && strings.Contains(v.html, words[len(words)-1]) && (len(fresh) == 0 || slices.ContainsFunc(fresh, shownIn(v.text)))
+}
+
+func checkEditor(ctx context.Context, o outcome, selector, text string, before editorView) {
+	if len(wordsOf(text)) == 0 || o.resolved.secrets != nil {
 		return
 	}
 	tab := o.resolved.lease.Tab()
 	showsText := func() (bool, error) {
-		own, err := tab.Markup(ctx, selector)
-		if dom.Describe(own.HTML).HoldsValue { // on any other element the value is the one that the fill has left there
-			value, _ := tab.Value(ctx, selector)
-			own.HTML += value
-		}
-		sought := words[max(len(words)-maxSought, 0):]
-		if err != nil || containsAll(own.HTML, sought) {
-			return true, err
-		}
-		page, err := tab.Document(ctx)
-		if !refs.SameWords(o.plan.before, page) {
-			sought = sought[len(sought)-1:] // the editor may have made something else of the others
-		}
-		return containsAll(own.HTML+page.HTML, sought), err
+		now, err := viewEditor(ctx, tab, selector)
+		return now.took(before, text), err
 	}
 	switch {
 	case lacksEffect(ctx, showsText):
@@ -45,10 +61,6 @@ func checkEditor(ctx context.Context, o outcome, selector, text string) {
 	case reindents(ctx, tab, selector, text):
 		correct(o, "filled", false, "the editor has changed the indentation, so do not save it unless that is harmless; otherwise tell the user")
 	}
-}
-
-func containsAll(text string, words []string) bool {
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
 // reindents goes by the lines before the caret, which an editor offers to screen readers.

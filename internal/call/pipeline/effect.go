@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -86,9 +87,11 @@ func checkChoice(ctx context.Context, o outcome) {
 		return
 	}
 	var value string
-	undone := lacksEffect(ctx, func() (_ bool, err error) {
-		value, err = o.resolved.lease.Tab().Value(ctx, c.Selector())
-		return value == wanted.Value, err
+	settled := o.resolved.settings.Client.Driver != nil // PinchTab alone does not wait for the page, so a second look must agree
+	undone := lacksEffect(ctx, func() (shown bool, err error) {
+		value, err = chosenValue(ctx, o)
+		shown, settled = settled && value == wanted.Value, true
+		return shown, err
 	})
 	switch now, _ := list.Find(value, false); {
 	case !undone:
@@ -97,6 +100,20 @@ func checkChoice(ctx context.Context, o outcome) {
 	default:
 		correct(o, "kept", false, "the page has set the list to another option; see what it says, and whether it has acted on yours, before you go on")
 	}
+}
+
+// chosenValue asks the list that has taken the field's place, if the page has drawn it anew. The old one still answers.
+func chosenValue(ctx context.Context, o outcome) (string, error) {
+	tab, name := o.resolved.lease.Tab(), o.plan.list.Name
+	value, err := tab.Value(ctx, o.plan.call.Selector())
+	if err != nil || name == "" || strings.Contains(name, `"`) || o.resolved.element.URL != o.resolved.element.Page.URL {
+		return value, err
+	}
+	named := `//select[@name="` + name + `"]`
+	if now, err := tab.Value(ctx, "first:xpath:"+named+"[count("+named+")=1]"); err == nil {
+		return now, nil
+	}
+	return value, nil
 }
 
 // checkTyping looks again at a field that was read-only, since some pages end that once it has the focus.

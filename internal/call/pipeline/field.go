@@ -70,8 +70,9 @@ func (s *subcall) planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.
 		return list, refusal.New(refusal.BadRequest, "a list takes no text, so nothing was done").WithHint("Select the option, by its words.")
 	case option.Disabled:
 		return list, refusal.New(refusal.BadRequest, "that option is disabled, so nothing was done").WithHint("Choose another.")
-	case option.Value != "" && c.Kind() == "select" && (s.Tool != "" || option.Shadowed):
+	case option.Value != "" && c.Kind() == "select" && (s.Tool != "" || option.Shadowed || option.Position > 0):
 		c.Set("value", option.Value)
+		c.Option = option.Position
 	}
 	return list, nil
 }
@@ -79,20 +80,21 @@ func (s *subcall) planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.
 func wantedOption(c *pinchtab.Call) string { return cmp.Or(c.Args.Text("value"), c.Args.Text("text")) }
 
 // planTyping keeps a tool's text from a control that would take its keys for commands, and
-// reports whether nothing is seen to have the focus.
+// reports whether no field is seen to have the focus.
 func (s *subcall) planTyping(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) (unfocused bool, err error) {
 	if s.Tool == "" || c.Kind() != "keyboard-type" {
 		return false, nil
 	}
-	focused := describeElement(ctx, tab, "css::focus")
-	if tab.Frame = pinchtab.FocusedFrame; focused.Tag == "" && s.Drives() {
-		focused = describeElement(ctx, tab, ":focus")
+	focus := "css::focus"
+	if s.Drives() {
+		tab.Frame, focus = pinchtab.FocusedFrame, "last::focus" // the last is the one inside a shadow root
 	}
+	focused := describeElement(ctx, tab, focus)
 	if slices.Contains([]string{"a", "button", "select", "summary"}, focused.Tag) && !focused.Editable || focused.Tag == "input" && !focused.HoldsValue {
 		return false, refusal.New(refusal.BadRequest, "the focus is on a control that takes no text, so nothing was typed").
 			WithHint("Give the ref of the element to type into, or press single keys.")
 	}
-	return focused.Tag == "", nil
+	return !focused.HoldsValue && !focused.Editable, nil
 }
 
 // planUnlock turns the fill of a read-only field into giving it the focus, with which a login often ends that.
@@ -174,6 +176,8 @@ func tellOfField(o outcome) {
 		response.AddNotice("No field was seen to have the focus, so look whether the text has arrived. If not, name a field.")
 	case c.Kind() == "fill" && field.ReadOnly && !field.Picked:
 		response.AddNotice("The field was read-only, so the page may ignore its new text. If it has a picker or a list, click it.")
+	case c.Option > 0 && o.resolved.settings.Client.Driver == nil:
+		response.AddNotice("An earlier option has the same value, so the list shows that one. Its form sends the same for both.")
 	case c.Activates() && o.resolved.element.TakesFiles && o.resolved.settings.Client.Driver == nil:
 		response.AddNotice("That is a file field. Answer its chooser with an upload that names it.")
 	}

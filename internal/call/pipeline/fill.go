@@ -35,8 +35,10 @@ func (s *subcall) typeIfNotFilled(ctx context.Context, o outcome) {
 		value, _ := tab.Value(ctx, selector)
 		return value
 	}
+	var before editorView
 	switch {
 	case field.Editable:
+		before, _ = viewEditor(ctx, tab, selector) // then any of the text's words will do
 	case !field.TakesText:
 		if response.Field(result+".warning") != "" && field.Tag == "input" {
 			correct(o, "filled", false, "the field holds another value; write a date as 2026-12-31, a time as 13:45, both as 2026-12-31T13:45, and a color as #00ff00")
@@ -55,7 +57,7 @@ func (s *subcall) typeIfNotFilled(ctx context.Context, o outcome) {
 	switch typed := s.retype(ctx, o); {
 	case !typed || text == "":
 	case field.Editable:
-		checkEditor(ctx, o, selector, text)
+		checkEditor(ctx, o, selector, text, before)
 	case value() == "":
 		response.Body, _ = sjson.SetBytes(response.Body, result+".warning", "the field is empty after both the fill and typing; check whether the page took the text")
 	case o.resolved.secrets == nil && !refs.Resembles(plain(value()), plain(text)):

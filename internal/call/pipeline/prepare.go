@@ -28,7 +28,7 @@ type plan struct {
 	list dom.List
 	// unlocks is set if a fill follows once its field has the focus, and submits if the gate sees to its Enter.
 	unlocks, submits bool
-	// unfocused is set if the call types while nothing is seen to have the focus.
+	// unfocused is set if the call types while no field is seen to have the focus.
 	unfocused bool
 	// scrolledFrom is the page's box before a scroll whose effect has to be checked.
 	scrolledFrom *pinchtab.Box

@@ -15,6 +15,8 @@ type Option struct {
 	Shadowed bool
 	// Placeholder is set for one that stands for no choice.
 	Placeholder bool
+	// Position counts from 1. It is set only if an earlier option has the same value.
+	Position int
 }
 
 // placeholderLabel fits "Move to…", "With selected:" and "-- Choose --".
@@ -22,6 +24,7 @@ var placeholderLabel = regexp.MustCompile(`(…|\.\.\.|:)$|^(--|[—–-] )`)
 
 // A List is a select with its options.
 type List struct {
+	Name     string
 	Multiple bool
 	options  []*Node
 }
@@ -35,7 +38,7 @@ func ParseList(markup string) (list List) {
 	for _, n := range page.Nodes {
 		switch n.Tag {
 		case "select":
-			list.Multiple = n.Has("multiple")
+			list.Name, list.Multiple = n.Attr("name"), n.Has("multiple")
 		case "option":
 			list.options = append(list.options, n)
 		}
@@ -61,7 +64,12 @@ func (l List) Find(wanted string, byLabel bool) (_ Option, found bool) {
 			enabled := slices.IndexFunc(fitting, func(n *Node) bool { return !n.Has("disabled") && !n.parent.Has("disabled") })
 			n := fitting[max(enabled, 0)]
 			value := n.optionValue()
-			return Option{value, enabled < 0, enabled > 0, value == "" || value == "-1" || placeholderLabel.MatchString(n.optionLabel())}, true
+			option := Option{Value: value, Disabled: enabled < 0, Shadowed: enabled > 0}
+			option.Placeholder = value == "" || value == "-1" || placeholderLabel.MatchString(n.optionLabel())
+			if i := slices.Index(l.options, n); slices.ContainsFunc(l.options[:i], func(other *Node) bool { return other.optionValue() == value }) {
+				option.Position = i + 1
+			}
+			return option, true
 		}
 	}
 	return Option{}, false

@@ -54,3 +54,17 @@ func (n *Node) words() []string {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// TextOf is the text in some HTML, hidden or not, without that of scripts and style sheets.
+func TextOf(markup string) string {
+	var text strings.Builder
+	tokens, code := newTokenizer(markup), false
+	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
+		if kind == html.TextToken && !code {
+			text.Write(tokens.Text())
+		}
+		name, _ := tokens.TagName()
+		code = kind == html.StartTagToken && (string(name) == "script" || string(name) == "style")
+	}
+	return text.String()
+}

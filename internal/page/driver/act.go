@@ -48,6 +48,8 @@ func (t *tab) act(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (
 		return next(ctx, c)
 	case c.ClicksElement() || c.MayOpenPopup() && a.framed() || kind == "check" || kind == "uncheck":
 		return a.press(ctx)
+	case kind == "select" && c.Option > 0:
+		return a.byScript(ctx, "chooseAt", c.Option-1, a.done(pinchtab.Result{Selected: c.Args.Text("value")}))
 	case kind == "hover":
 		if _, err := a.aim(ctx); err != nil {
 			return a.notDone(ctx, err)
@@ -122,7 +124,9 @@ func (a action) change(ctx context.Context, function string, args ...any) (probl
 }
 
 type aimed struct {
-	Point, Near    *pinchtab.Point
+	Point, Near *pinchtab.Point
+	// Room is how far the element reaches from Point.
+	Room           pinchtab.Point
 	Problem        string
 	Final, Hovered bool
 }
@@ -134,11 +138,6 @@ func (a action) aim(ctx context.Context) (pinchtab.Point, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, actTimeout)
 	defer cancel()
-	if a.Args.On("humanize") {
-		if found, _ := a.measure(ctx); found.Point != nil { // the next measuring says what is wrong
-			pinchtab.Approach(ctx, a.Call, *found.Point, a.next)
-		}
-	}
 	var pointer *pinchtab.Point
 	for deadline := time.Now().Add(aimWait); ; {
 		found, err := a.measure(ctx)
@@ -175,7 +174,7 @@ func (a action) measure(ctx context.Context) (aimed, error) {
 		if outer, err = call[aimed](ctx, f.parent.global(), "fromFrame", f.owner, cmp.Or(found.Point, found.Near)); found.Point == nil {
 			outer = aimed{Near: outer.Point, Problem: found.Problem}
 		}
-		outer.Hovered = found.Hovered
+		outer.Hovered, outer.Room = found.Hovered, found.Room
 		found = outer
 	}
 	return found, err
@@ -239,6 +238,11 @@ func (a action) press(ctx context.Context) (*pinchtab.Response, error) {
 // click returns a buffered answer.
 func (a action) click(ctx context.Context, c *pinchtab.Call) (*pinchtab.Response, error) {
 	point, err := a.aim(ctx)
+	if err == nil && c.Args.On("humanize") {
+		found, _ := a.measure(ctx) // then the pointer only rests, and the next aiming says what is wrong
+		pinchtab.Approach(ctx, c, point, found.Room, a.next)
+		point, err = a.aim(ctx)
+	}
 	if err == nil {
 		_, err = call[struct{}](ctx, a.node, "fence") // it fails if the page has been replaced
 	}

@@ -20,10 +20,11 @@ function pointOn(node, part) {
     const [width, height] = [Math.min(rect.right, innerWidth) - left, Math.min(rect.bottom, innerHeight) - top];
     for (const [across, down] of width >= 1 && height >= 1 ? [[0.5, 0.5], [0.1, 0.5], [0.9, 0.5], [0.5, 0.1], [0.5, 0.9]] : []) {
       const point = { x: left + across * width, y: top + down * height };
+      const room = { x: Math.min(across, 1 - across) * width, y: Math.min(down, 1 - down) * height };
       const path = [...upFrom(elementAt(point.x, point.y))];
       const depth = path.indexOf(part);
       if (depth < 0) cover ??= path[0] && !holds(path[0], part) ? path[0] : null;
-      else if (!path.slice(0, depth).some((inner) => controlRoles.has(roleOf(inner)))) return { point };
+      else if (!path.slice(0, depth).some((inner) => controlRoles.has(roleOf(inner)))) return { point, room };
       else second ??= point;
     }
   }
@@ -55,7 +56,7 @@ function aim(clicks) {
     for (const part of through ? [through] : partsOf(el)) {
       if (block) part.scrollIntoView({ block, inline: 'nearest', behavior: 'instant' });
       const found = pointOn(through || this, part);
-      if (found.point) return { point: found.point, hovered: part.matches(':hover') };
+      if (found.point) return { point: found.point, room: found.room, hovered: part.matches(':hover') };
       cover ??= found.cover;
     }
   }
@@ -111,6 +112,10 @@ function choose(selected) {
   this.selected = selected;
   announce(list);
   return '';
+}
+
+function chooseAt(index) {
+  return this.options?.[index] ? choose.call(this.options[index], true) : 'has no such option';
 }
 
 // paste offers text to an editor as a paste does, since some drop the line breaks of any other insertion, and some indent after them.
@@ -207,5 +212,5 @@ const world = () => globalThis;
 
 return {
   list, nextHost, adoptRoot, find, inspect, position, fromFrame, focus, fill, insert, select,
-  aim, fence, unfence, stateOf, choose, paste, scrollPane, reveal, address, attach, watch, quiet, whereabouts, world,
+  aim, fence, unfence, stateOf, choose, chooseAt, paste, scrollPane, reveal, address, attach, watch, quiet, whereabouts, world,
 };

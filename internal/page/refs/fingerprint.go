@@ -111,10 +111,3 @@ func Gained(was, now pinchtab.Document, text string) bool {
 	words := withoutSymbols(slices.Collect(dom.Words(text)))
 	return len(words) > 0 && len(without(words, without(later.Words, earlier.Words))) == 0
 }
-
-// SameWords reports whether a page is seen to say what it said.
-func SameWords(was, now pinchtab.Document) bool {
-	earlier, errEarlier := dom.Parse(was.HTML)
-	later, errLater := dom.Parse(now.HTML)
-	return errEarlier == nil && errLater == nil && slices.Equal(earlier.Words, later.Words)
-}

@@ -292,9 +292,8 @@ func TestWordsThatComeLateAreFeedbackAfterAnEditOrBesideAField(t *testing.T) {
 	}{
 		"a field's page is still being drawn": {field("Visibility"), field("Visibility Author"), nothing, true},
 		"suggestions come nearer":             {team("Team", ""), team("Team", "mallory"), typed("mal"), true},
-		"the page puts its options away":      {field("Options Size Colour Query"), field("Query"), nothing, true},
 
-		"names go from beside a button":     {lone("Remove Ann and Bo"), lone("Remove Bo"), nothing, false},
+		"a recipient goes":                  {field("To Ann, Bo"), field("To Bo"), nothing, false},
 		"a record's id goes":                {field("Order 1001"), field("Order"), nothing, false},
 		"more names beside a button":        {lone("Remove Ann"), lone("Remove Ann and Bo"), nothing, false},
 		"the same after a press":            {lone("Remove Ann"), lone("Remove Ann and Bo"), pressedAnother, false},

@@ -3,7 +3,6 @@ package refs
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/pinchgate/pinchgate/internal/page/dom"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
@@ -56,23 +55,7 @@ func (r *resolver) locate(ctx context.Context, role, name string, place placer) 
 	if target, err := r.followAfterAction(ctx, s); !errors.Is(err, errGone) {
 		return target, err
 	}
-	if target, err := r.followField(ctx, was, s.now); !errors.Is(err, errGone) {
-		return target, err
-	}
 	return r.followVolatile(ctx, s)
-}
-
-// followField accepts the very same text field if the page has only put words around it away, as one does
-// while it loads. Another record would have brought words of its own.
-func (r *resolver) followField(ctx context.Context, was dom.Identity, now candidates) (Target, error) {
-	found := now.only(func(id dom.Identity) bool {
-		return !id.InRow && id.Name == was.Name && slices.Equal(id.Headings, was.Headings) &&
-			len(id.Context) > 0 && isSubsequence(id.Context, was.Context) && slices.Equal(ids(id.Context), ids(was.Context))
-	})
-	if found < 0 || was.InRow || !was.Describe().TakesText || !r.box.Shown() || !r.keepsIDs(was) {
-		return Target{}, errGone
-	}
-	return r.aimAtSameNode(ctx, now[found].Node)
 }
 
 // followAfterAction accepts the very same node, if the agent's own actions explain what has changed around it.

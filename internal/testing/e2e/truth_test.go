@@ -130,10 +130,54 @@ onkeydown = () => steps.shift()()</script>`))
 				d.expect(t, name)
 			}
 		})
+		t.Run("a click at a person's pace passes over no other row", func(t *testing.T) {
+			page := d.open(t, `<body style="margin:200px"><script>let row; const bin = Object.assign(document.createElement('button'), {textContent: 'Delete', onclick: () => tell(row)})</script>
+<style>div{height:40px;width:300px;position:relative} button{position:absolute;right:0;top:-14px;height:24px}</style>
+<div onmouseenter="row = 'Ann'; this.append(bin)"><a href=#>Ann</a></div><div onmouseenter="row = 'Bo'; this.append(bin)"><a href=#>Bo</a></div>`)
+			d.ok(t, `hover {"ref":%q}`, refNamed(t, page.Text, "Bo"))
+			for range 6 {
+				d.ok(t, `click {"ref":"button","human":true}`)
+				d.expect(t, "Bo")
+			}
+		})
+		t.Run("every kind of click reaches text that wraps, and none a disabled button", func(t *testing.T) {
+			for _, style := range []string{"", "direction:rtl", "text-align:center"} {
+				page := d.open(t, `<p style="width:300px;line-height:2;`+style+`"><span style="display:inline-block;width:260px"></span><a href=#
+ondblclick="tell('double')" oncontextmenu="tell('right'); return false">two words</a></p><button disabled>Off</button>`)
+				for _, kind := range []string{"double", "right"} {
+					d.ok(t, `click {"ref":%q,%q:true}`, refNamed(t, page.Text, "two words"), kind)
+					d.expect(t, kind)
+				}
+			}
+			mustSay(t, d.call(t, `click {"ref":"button"}`).Refused(t, "action_failed").Text, "disabled")
+		})
+		t.Run("a choice that is undone late, or by drawing the list anew", func(t *testing.T) {
+			for _, undo := range []string{"setTimeout(() => value = 'Free', 30)", "outerHTML = outerHTML"} {
+				page := d.open(t, `<select name=plan aria-label=Plan onchange="`+undo+`"><option>Free<option>Paid</select>`)
+				d.call(t, `fill {"fields":[{"ref":%q,"option":"Paid"}]}`, refNamed(t, page.Text, "Plan")).Refused(t, "no_effect")
+			}
+		})
+		t.Run("options that share a value", func(t *testing.T) {
+			page := d.open(t, `<select aria-label=Code onchange="tell(selectedOptions[0].text)"><option value=33>France<option value=1>Canada<option value=1>United States</select>`)
+			answer := d.ok(t, `fill {"fields":[{"ref":%q,"option":"United States"}]}`, refNamed(t, page.Text, "Code"))
+			if launched {
+				d.expect(t, "United States")
+			} else {
+				d.expect(t, "Canada")
+				mustSay(t, answer.Text, "same value")
+			}
+		})
+		t.Run("an editor that keeps a text much like the new one", func(t *testing.T) {
+			d.open(t, `<p id=clock></p><script>setInterval(() => clock.textContent += '.', 50)</script>
+<div role=textbox aria-label=Terms contenteditable onbeforeinput="return false">Pay 100 euros and a fee next month</div>`)
+			for _, text := range []string{"Pay 250 euros and a fee next month", "Pay 100 euros next month"} {
+				d.call(t, `fill {"fields":[{"ref":"div","text":%q}]}`, text).Refused(t, "no_effect")
+			}
+		})
 		t.Run("a number typed at a person's pace loses no digit", func(t *testing.T) {
 			page := d.open(t, `<input aria-label=Card oninput="value = value.replace(/\D/g, '')" onchange="tell(value)">`)
 			number := strings.Repeat("0123456789", 20) // PinchTab slips on one key in 33
-			d.ok(t, `type {"ref":%q,"text":%q,"human":true,"enter":true}`, refNamed(t, page.Text, "Card"), number)
+			d.ok(t, `type {"ref":%q,"text":%q,"human":true,"enter":true}`, refNamed(t, page.Text, "Card"), number+"x")
 			d.expect(t, number)
 		})
 		t.Run("an option is chosen by the label that is listed", func(t *testing.T) {
@@ -236,6 +280,9 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 				page = d.open(t, `<iframe srcdoc="<input aria-label=Inner><button>Send</button>"></iframe>`)
 				d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Inner"))
 				mustLack(t, d.ok(t, `type {"text":"framed"}`).Text, astray)
+				d.ok(t, `press {"key":"Tab"}`)
+				d.call(t, `type {"text":"a b"}`).Refused(t, "bad_request")
+				d.open(t, `<div><template shadowrootmode=open><button>Go</button></template></div>`)
 				d.ok(t, `press {"key":"Tab"}`)
 				d.call(t, `type {"text":"a b"}`).Refused(t, "bad_request")
 			}

@@ -33,6 +33,8 @@ type Call struct {
 	ShowsFrame func(address string) bool
 	// Frame has a Driver look for the call's form field in that frame.
 	Frame string
+	// Option counts from 1 to the one that a select means, if an earlier one has its value. It takes a Driver.
+	Option int
 	// OfChooser has a Driver give the address of the document that has opened a file chooser.
 	OfChooser bool
 	// ChooserAt is that address as policy has judged it. A Driver gives the files to no other frame's chooser.

@@ -2,14 +2,10 @@ package pinchtab
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // PinchTab's click on an element can press twice. It clicks again by script if the page takes over
@@ -75,33 +71,6 @@ func (c *Call) Beside(kind string) *Call {
 // Sender has PinchTab carry out a call.
 type Sender func(context.Context, *Call) (*Response, error)
 
-// clickOnce brings the element into view, checks that nothing covers it, and clicks where it is.
-func clickOnce(ctx context.Context, tab Tab, c *Call, send Sender) (*Response, error) {
-	wraps := c.Kind() == "click" && !c.usesRightButton() && tab.wraps(ctx, c.Selector())
-	point, obstacle, err := pointAt(ctx, c, send)
-	if point != nil && c.Args.On("humanize") {
-		Approach(ctx, c, *point, send)
-		point, obstacle, err = pointAt(ctx, c, send) // the element may have moved meanwhile
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case obstacle != "":
-		return c.NotDone(obstacle)
-	case point != nil && !wraps:
-		return ClickAt(ctx, c, *point, send)
-	}
-	// A humanized click and one by script press once too. If there is no such element, PinchTab says so in its own words.
-	if point == nil && c.Args.On("humanize") {
-		return send(ctx, c)
-	}
-	scripted := c.Clone()
-	scripted.Set("mode", "dispatch")
-	scripted.Args.Remove("submit")      // a way of clicking too
-	scripted.SetFlag("humanize", false) // as PinchTab's default, it would take no mode
-	return send(ctx, scripted)
-}
-
 // ClickAt carries out a click whose element is at a point.
 func ClickAt(ctx context.Context, c *Call, p Point, send Sender) (*Response, error) {
 	if c.usesRightButton() { // PinchTab's click ignores the button
@@ -122,55 +91,6 @@ func ClickAt(ctx context.Context, c *Call, p Point, send Sender) (*Response, err
 
 func (c *Call) usesRightButton() bool {
 	return fold(strings.TrimSpace(c.Args.Text("button"))) == "right"
-}
-
-var aimFailure = regexp.MustCompile(`(?s)^action (?:hover|mouse-move): (.*)`)
-
-// pointAt moves the pointer onto the call's element. It returns where that is, or
-// why the element cannot be clicked, or neither if PinchTab has not come so far.
-func pointAt(ctx context.Context, c *Call, send Sender) (_ *Point, obstacle string, _ error) {
-	// Only the first step looks for what covers the element, and only the second tells the point.
-	hover, move := c.Beside("hover"), c.Beside("mouse-move")
-	batch := New(http.MethodPost, "/actions")
-	batch.Tab, batch.Owner = c.Tab, c.Owner
-	batch.SetFlag("stopOnError", true)
-	batch.set(Arg{Name: "actions", Text: "[" + string(hover.body(false)) + "," + string(move.body(false)) + "]", literal: true})
-	if hover.Args.Has("owner") {
-		batch.Set("owner", hover.Args.Text("owner"))
-	}
-	response, err := send(ctx, batch)
-	if failure, ok := errors.AsType[*Failure](err); ok && failure.Response.Fault() == Final {
-		return nil, "", nil
-	} else if err != nil {
-		return nil, "", err
-	}
-	if err := response.Buffer(); err != nil {
-		return nil, "", &TransportError{err}
-	}
-	for _, step := range gjson.GetBytes(response.Body, "results").Array() {
-		if match := aimFailure.FindStringSubmatch(step.Get("error").Str); match != nil {
-			return nil, match[1], nil
-		}
-	}
-	var point Point
-	if response.Field("results.1.result.x") == "" || json.Unmarshal([]byte(response.Field("results.1.result")), &point) != nil {
-		return nil, "", nil
-	}
-	return &point, "", nil
-}
-
-// wraps reports whether an element is text that runs over several lines. The middle of its box may then lie beside it.
-func (t Tab) wraps(ctx context.Context, selector string) bool {
-	if selector == "" {
-		return false
-	}
-	computed, err := inspect[struct{ Styles map[string]string }](ctx, t, "/styles", selector)
-	if err != nil || computed.Styles["display"] != "inline" {
-		return false
-	}
-	fontSize, _ := strconv.ParseFloat(strings.TrimSuffix(computed.Styles["font-size"], "px"), 64)
-	box, err := t.Box(ctx, selector)
-	return err == nil && box.Height > 2*fontSize
 }
 
 // Result is what an action that the gate has carried out says of itself, in PinchTab's keys.

@@ -1,0 +1,130 @@
+package pinchtab
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// This file finds the point to click with PinchTab's own routes, where there is no Driver to do that.
+
+// clickOnce brings the element into view, checks that nothing covers it, and clicks where it is.
+func clickOnce(ctx context.Context, tab Tab, c *Call, send Sender) (*Response, error) {
+	shape := tab.shapeOf(ctx, c.Selector(), c.Args.On("humanize"))
+	point, obstacle, err := pointAt(ctx, c, send)
+	if point != nil && c.Args.On("humanize") && !shape.wraps {
+		Approach(ctx, c, *point, shape.room, send)
+		point, obstacle, err = pointAt(ctx, c, send) // the element may have moved meanwhile
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case obstacle != "":
+		return c.NotDone(obstacle)
+	case point == nil:
+	case tab.disabled(ctx, c.Selector()):
+		return c.NotDone("element is disabled")
+	case !shape.wraps:
+		return ClickAt(ctx, c, *point, send)
+	case c.Kind() != "click" || c.usesRightButton(): // PinchTab has no script for these
+		return clickLastLine(ctx, tab, c, *point, shape, send)
+	}
+	// A humanized click and one by script press once too. If there is no such element, PinchTab says so in its own words.
+	if point == nil && c.Args.On("humanize") {
+		return send(ctx, c)
+	}
+	scripted := c.Clone()
+	scripted.Set("mode", "dispatch")
+	scripted.Args.Remove("submit")      // a way of clicking too
+	scripted.SetFlag("humanize", false) // as PinchTab's default, it would take no mode
+	return send(ctx, scripted)
+}
+
+var aimFailure = regexp.MustCompile(`(?s)^action (?:hover|mouse-move): (.*)`)
+
+// pointAt moves the pointer onto the call's element. It returns where that is, or
+// why the element cannot be clicked, or neither if PinchTab has not come so far.
+func pointAt(ctx context.Context, c *Call, send Sender) (_ *Point, obstacle string, _ error) {
+	// Only the first step looks for what covers the element, and only the second tells the point.
+	hover, move := c.Beside("hover"), c.Beside("mouse-move")
+	batch := New(http.MethodPost, "/actions")
+	batch.Tab, batch.Owner = c.Tab, c.Owner
+	batch.SetFlag("stopOnError", true)
+	batch.set(Arg{Name: "actions", Text: "[" + string(hover.body(false)) + "," + string(move.body(false)) + "]", literal: true})
+	if hover.Args.Has("owner") {
+		batch.Set("owner", hover.Args.Text("owner"))
+	}
+	response, err := send(ctx, batch)
+	if failure, ok := errors.AsType[*Failure](err); ok && failure.Response.Fault() == Final {
+		return nil, "", nil
+	} else if err != nil {
+		return nil, "", err
+	}
+	if err := response.Buffer(); err != nil {
+		return nil, "", &TransportError{err}
+	}
+	for _, step := range gjson.GetBytes(response.Body, "results").Array() {
+		if match := aimFailure.FindStringSubmatch(step.Get("error").Str); match != nil {
+			return nil, match[1], nil
+		}
+	}
+	var point Point
+	if response.Field("results.1.result.x") == "" || json.Unmarshal([]byte(response.Field("results.1.result")), &point) != nil {
+		return nil, "", nil
+	}
+	return &point, "", nil
+}
+
+// A shape is measured from the middle of an element's box.
+type shape struct {
+	// room is how far the box reaches.
+	room Point
+	// wraps is set for text that runs over several lines. The middle may then lie beside it.
+	wraps    bool
+	fontSize float64
+}
+
+// shapeOf leaves out the room unless it is wanted, and whatever cannot be looked up.
+func (t Tab) shapeOf(ctx context.Context, selector string, wantsRoom bool) (s shape) {
+	if selector == "" {
+		return s
+	}
+	computed, _ := inspect[struct{ Styles map[string]string }](ctx, t, "/styles", selector)
+	inline := computed.Styles["display"] == "inline"
+	if !inline && !wantsRoom {
+		return s
+	}
+	box, _ := t.Box(ctx, selector)
+	fontSize, _ := strconv.ParseFloat(strings.TrimSuffix(computed.Styles["font-size"], "px"), 64)
+	return shape{Point{box.Width / 2, box.Height / 2}, inline && box.Height > 2*fontSize, fontSize}
+}
+
+// clickLastLine tries the middle and both ends of wrapped text's last line, and clicks where the pointer is seen to be on it.
+func clickLastLine(ctx context.Context, tab Tab, c *Call, middle Point, s shape, send Sender) (*Response, error) {
+	for _, side := range []float64{0, -1, 1} {
+		point := Point{middle.X + side*(s.room.X-s.fontSize/2), middle.Y + s.room.Y - s.fontSize/2}
+		moved, err := send(ctx, c.Beside("mouse-move").At(point))
+		if moved.Close(); err != nil {
+			break
+		}
+		own, _ := tab.Markup(ctx, c.Selector()) // then it holds nothing
+		if under, err := tab.Markup(ctx, "last:css::hover"); err == nil && strings.Contains(own.HTML, under.HTML) {
+			return ClickAt(ctx, c, point, send)
+		}
+	}
+	return c.NotDone("element is text on several lines, and the pointer did not reach it; give it the focus and use the keyboard")
+}
+
+func (t Tab) disabled(ctx context.Context, selector string) bool {
+	if selector == "" {
+		return false
+	}
+	state, err := inspect[struct{ Enabled *bool }](ctx, t, "/enabled", selector)
+	return err == nil && state.Enabled != nil && !*state.Enabled
+}
