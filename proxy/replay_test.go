@@ -138,6 +138,10 @@ func clientCheckRewrittenRequest(t *testing.T, mend gjson.Result, reached []fake
 	}
 	route, want := clientPlainForm(mend.Get("method").Str, mend.Get("target").Str, mend.Get("body").Raw)
 	delete(want, "actions") // the gate sends a batch a step at a time
+	moves := slices.DeleteFunc(slices.Clone(reached), func(r fake.Request) bool { return gjson.Get(r.Body, "kind").Str != "mouse-move" })
+	if want["kind"] == "click" && len(moves) > 1 {
+		delete(want, "humanize") // the gate has moved the pointer itself
+	}
 	var seen []string
 	for _, request := range reached {
 		gotRoute, got := clientPlainForm(request.Method, request.Target, request.Body)
