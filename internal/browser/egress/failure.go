@@ -3,6 +3,7 @@ package egress
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"syscall"
 
@@ -23,6 +24,13 @@ func (p *Proxy) noteDial(t policy.Target, err error) {
 		p.dialFailures.Add(hostPort(t), "ERR_CONNECTION_TIMED_OUT")
 	default:
 		p.dialFailures.Remove(hostPort(t))
+	}
+}
+
+// noteHangUp does the same for a site that gave no answer, which would pass for one that answered 502.
+func (p *Proxy) noteHangUp(to route, err error) {
+	if to.parent == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) {
+		p.dialFailures.Add(hostPort(to.target), "ERR_CONNECTION_CLOSED")
 	}
 }
 

@@ -65,13 +65,17 @@ func (p *Proxy) newForwarder(keepAlive bool) *httputil.ReverseProxy {
 			MaxResponseHeaderBytes: 1 << 20,
 		},
 		ModifyResponse: func(r *http.Response) error {
+			p.noteDial(routeOf(r.Request.Context()).target, nil) // the connection may have been a kept one
 			if parent := routeOf(r.Request.Context()).parent; parent != nil && r.StatusCode == http.StatusProxyAuthRequired {
 				return p.parentFailed(parent, errors.New("it wants a user name and password"))
 			}
 			return nil
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { unreachable(w) },
-		ErrorLog:     log.New(io.Discard, "", 0), // pages abandon requests all the time
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			p.noteHangUp(routeOf(r.Context()), err)
+			unreachable(w)
+		},
+		ErrorLog: log.New(io.Discard, "", 0), // pages abandon requests all the time
 	}
 }
 

@@ -17,6 +17,7 @@ var causes = []struct {
 }{
 	{regexp.MustCompile(`NAME_NOT_RESOLVED|DNS_`), "its name is not in the DNS", "Check how the address is spelt. If it is right, tell the user."},
 	{regexp.MustCompile(`CONNECTION_REFUSED`), "the connection was refused", "Check the port, and http against https. Otherwise the site is down, so tell the user."},
+	{regexp.MustCompile(`CONNECTION_(?:CLOSED|RESET)|EMPTY_RESPONSE`), "the site hung up without an answer", "Check http against https. Otherwise tell the user."},
 	{regexp.MustCompile(`TIMED_OUT`), "the site is too slow, or out of reach", "Try again later, or tell the user."},
 	{regexp.MustCompile(`AUTH_CREDENTIALS|ERROR 401`), "the site wants you to sign in with HTTP authentication",
 		"If you have a secret for it, navigate there with username, and the placeholder as password. Otherwise hand the tab to the user."},

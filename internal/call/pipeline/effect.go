@@ -5,12 +5,12 @@ import (
 	"context"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/pinchgate/pinchgate/internal/page/dom"
 	"github.com/pinchgate/pinchgate/internal/wire/compat"
 	"github.com/pinchgate/pinchgate/internal/wire/pinchtab"
 )
@@ -102,18 +102,18 @@ func checkChoice(ctx context.Context, o outcome) {
 	}
 }
 
-// chosenValue asks the list that has taken the field's place, if the page has drawn it anew. The old one still answers.
+// chosenValue asks the list that has taken the field's place, if the page has drawn it anew. The old one still answers its ref.
 func chosenValue(ctx context.Context, o outcome) (string, error) {
-	tab, name := o.resolved.lease.Tab(), o.plan.list.Name
+	tab, list, page := o.resolved.lease.Tab(), o.plan.list, o.resolved.element.Page.HTML
 	value, err := tab.Value(ctx, o.plan.call.Selector())
-	if err != nil || name == "" || strings.Contains(name, `"`) || o.resolved.element.URL != o.resolved.element.Page.URL {
+	if err != nil || !list.IsNamedOnceIn(page) {
 		return value, err
 	}
-	named := `//select[@name="` + name + `"]`
-	if now, err := tab.Value(ctx, "first:xpath:"+named+"[count("+named+")=1]"); err == nil {
-		return now, nil
+	successor := `first:xpath://select[@name="` + list.Name + `"]`
+	if markup, err := tab.Markup(ctx, successor); err != nil || !list.OffersSame(dom.ParseList(markup.HTML)) {
+		return value, nil //nolint:nilerr // it has none
 	}
-	return value, nil
+	return tab.Value(ctx, successor)
 }
 
 // checkTyping looks again at a field that was read-only, since some pages end that once it has the focus.

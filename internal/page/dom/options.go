@@ -26,6 +26,7 @@ var placeholderLabel = regexp.MustCompile(`(…|\.\.\.|:)$|^(--|[—–-] )`)
 type List struct {
 	Name     string
 	Multiple bool
+	startTag string
 	options  []*Node
 }
 
@@ -38,12 +39,22 @@ func ParseList(markup string) (list List) {
 	for _, n := range page.Nodes {
 		switch n.Tag {
 		case "select":
-			list.Name, list.Multiple = n.Attr("name"), n.Has("multiple")
+			list.Name, list.Multiple, list.startTag = n.Attr("name"), n.Has("multiple"), n.StartTag
 		case "option":
 			list.options = append(list.options, n)
 		}
 	}
 	return list
+}
+
+// IsNamedOnceIn reports whether a page's HTML holds the list, and no other field of its name.
+func (l List) IsNamedOnceIn(page string) bool {
+	return l.Name != "" && strings.Contains(page, l.startTag) && strings.Count(page, ` name="`+l.Name+`"`) == 1
+}
+
+// OffersSame reports whether two lists have the same options.
+func (l List) OffersSame(other List) bool {
+	return slices.EqualFunc(l.options, other.options, func(a, b *Node) bool { return a.optionLabel() == b.optionLabel() })
 }
 
 // Find goes, as PinchTab does, by an option's value, then by its label, and last by a part of that.
@@ -65,7 +76,8 @@ func (l List) Find(wanted string, byLabel bool) (_ Option, found bool) {
 			n := fitting[max(enabled, 0)]
 			value := n.optionValue()
 			option := Option{Value: value, Disabled: enabled < 0, Shadowed: enabled > 0}
-			option.Placeholder = value == "" || value == "-1" || placeholderLabel.MatchString(n.optionLabel())
+			option.Placeholder = value == "" || value == "-1" || value == "0" && n == l.options[0] && Digits(n.optionLabel()) == "" ||
+				placeholderLabel.MatchString(n.optionLabel())
 			if i := slices.Index(l.options, n); slices.ContainsFunc(l.options[:i], func(other *Node) bool { return other.optionValue() == value }) {
 				option.Position = i + 1
 			}

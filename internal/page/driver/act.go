@@ -57,8 +57,8 @@ func (t *tab) act(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (
 		return c.Done(pinchtab.Result{Hovered: true}), nil
 	case kind == "drag" && (c.Args.Number("dragX") != 0 || c.Args.Number("dragY") != 0) && c.Args.Text("button") == "":
 		return a.drag(ctx)
-	case kind == "keyboard-inserttext":
-		if problem, err := a.change(ctx, "paste", c.Args.Text("text")); err != nil {
+	case kind == "keyboard-inserttext" || kind == "type" && c.TypesLines() && !c.HasSecret:
+		if problem, err := a.change(ctx, "paste", c.Args.Text("text"), kind == "type"); err != nil {
 			return nil, err
 		} else if problem == "" {
 			return c.Done(pinchtab.Result{Typed: true}), nil

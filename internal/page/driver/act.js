@@ -118,14 +118,22 @@ function chooseAt(index) {
   return this.options?.[index] ? choose.call(this.options[index], true) : 'has no such option';
 }
 
-// paste offers text to an editor as a paste does, since some drop the line breaks of any other insertion, and some indent after them.
-function paste(text) {
+// paste offers text to an editor as a paste does, since some drop or double the line breaks of any other insertion, and some indent after them.
+// Text that is meant as keys is not pasted into a hidden field, which may be a terminal's.
+async function paste(text, asKeys) {
   const [el, clipboardData] = [elementOf(this), new DataTransfer()];
-  clipboardData.setData('text/plain', text);
   const takesCode = el.editContext || el.localName === 'textarea' && (el.offsetHeight <= 19 || el.offsetWidth <= 2); // one that sits at the caret
-  const unheard = !takesCode && !(el.isContentEditable && text.includes('\n')) ||
-    el.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true, composed: true }));
-  return unheard ? 'takes no paste' : '';
+  if (!(takesCode && !asKeys) && !(el.isContentEditable && text.includes('\n'))) return 'takes no paste';
+  if (asKeys) el.focus();
+  clipboardData.setData('text/plain', text);
+  let changed = false;
+  const observer = new MutationObserver(() => changed = true);
+  observer.observe(el, { subtree: true, childList: true, characterData: true });
+  const heard = !el.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true, composed: true }));
+  if (!heard) await new Promise((next) => setTimeout(next, 30)); // some let it pass, and put the text in on a timer
+  observer.disconnect();
+  const unspaced = (lines) => lines.replace(/\s/g, '');
+  return heard || changed && unspaced(el.textContent).includes(unspaced(text)) ? '' : 'takes no paste';
 }
 
 // scrollPane moves the pane around the node. Without a node it moves the page or, if that is fixed, its largest pane.

@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -157,6 +158,28 @@ ondblclick="tell('double')" oncontextmenu="tell('right'); return false">two word
 				d.call(t, `fill {"fields":[{"ref":%q,"option":"Paid"}]}`, refNamed(t, page.Text, "Plan")).Refused(t, "no_effect")
 			}
 		})
+		t.Run("a choice is not judged by another list", func(t *testing.T) {
+			for _, page := range []string{
+				`<select name=state aria-label=First onchange="tell(value); this.remove()"><option>open<option>done</select><select name=state><option>open<option>done</select>`,
+				`<select name=answer aria-label=First onchange="tell(value); outerHTML = '<select name=answer><option>red</select>'"><option>open<option>done</select>`,
+				`<select aria-label=First onchange="tell(value); selectedIndex = 0"><option value=0>Jump to<option>done</select>`,
+			} {
+				d.ok(t, `fill {"fields":[{"ref":%q,"option":"done"}]}`, refNamed(t, d.open(t, page).Text, "First"))
+				d.expect(t, "done")
+			}
+		})
+		t.Run("typed lines stay apart", func(t *testing.T) {
+			page := d.open(t, `<iframe srcdoc="<textarea aria-label=Framed></textarea>"></iframe>
+<textarea aria-label=Notes onfocus="tell(frames[0].document.querySelector('textarea').value)" onchange="tell(value)"></textarea><form onsubmit="tell(q.value); return false"><input id=q></form>`)
+			d.ok(t, `type {"ref":%q,"text":"a\nb"}`, refNamed(t, page.Text, "Framed"))
+			d.ok(t, `hover {"ref":%q,"focus":true}`, refNamed(t, page.Text, "Notes"))
+			d.expect(t, "a\nb")
+			d.ok(t, `type {"text":"c\nd"}`)
+			d.ok(t, `hover {"ref":"#q","focus":true}`)
+			d.expect(t, "c\nd")
+			d.ok(t, `type {"text":"figs\n"}`)
+			d.expect(t, "figs")
+		})
 		t.Run("options that share a value", func(t *testing.T) {
 			page := d.open(t, `<select aria-label=Code onchange="tell(selectedOptions[0].text)"><option value=33>France<option value=1>Canada<option value=1>United States</select>`)
 			answer := d.ok(t, `fill {"fields":[{"ref":%q,"option":"United States"}]}`, refNamed(t, page.Text, "Code"))
@@ -256,6 +279,8 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 		t.Run("a failed load has a cause", func(t *testing.T) {
 			closed := fmt.Sprintf("http://127.0.0.1:%d/", rig.FreePort(t))
 			mustSay(t, d.call(t, `navigate {"url":%q}`, closed).Refused(t, "page_load_failed").Text, "the connection was refused")
+			d.site.Handle("/hangs-up", http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+			mustSay(t, d.call(t, `navigate {"url":%q}`, d.site.URL("127.0.0.1", "/hangs-up")).Refused(t, "page_load_failed").Text, "hung up")
 		})
 		t.Run("a tall picture", func(t *testing.T) {
 			d.open(t, `<div style="height:20000px;width:100px;background:linear-gradient(red,blue)"></div>`)

@@ -117,6 +117,16 @@ func TestOrdinaryPagesWorkUnderLaunch(t *testing.T) {
 		d.expect(t, "go")
 	})
 
+	t.Run("an editor that takes a paste on a timer gets its lines once", func(t *testing.T) {
+		page := d.open(t, `<pre id=text role=textbox aria-label=Text contenteditable></pre><button onclick="tell(text.textContent)">Save</button>
+<script>text.onpaste = (e) => { const lines = e.clipboardData.getData('text/plain'); setTimeout(() => document.execCommand('insertText', false, lines.replace('\n', '\t'))) }</script>`)
+		editor, save := refNamed(t, page.Text, "Text"), refNamed(t, page.Text, "Save")
+		d.ok(t, `type {"ref":%q,"text":"a\nb"}`, editor)
+		d.ok(t, `click {"ref":%q}`, save)
+		d.ok(t, `fill {"fields":[{"ref":%q,"text":"c\nd"}],"submit":%q}`, editor, save)
+		d.expect(t, "a\tb", "c\td")
+	})
+
 	t.Run("a drop below the window", func(t *testing.T) {
 		page := d.open(t, `<p draggable=true ondragstart="event.dataTransfer.setData('text', 'far')">Card</p><p style="height:3000px"></p>
 <h2 ondragover="return false" ondrop="tell(event.dataTransfer.getData('text')); return false">Bin</h2>`)

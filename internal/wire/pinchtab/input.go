@@ -74,6 +74,26 @@ func (c *Call) AimsAtFocus() bool {
 // PressesEnter reports whether that key is among those that the call sends.
 func (c *Call) PressesEnter() bool { return strings.ContainsAny(c.keystrokes(), "\r\n") }
 
+// TypesLines reports whether the call types a text that goes on after a line break.
+func (c *Call) TypesLines() bool {
+	return (c.Kind() == "type" || c.Kind() == "keyboard-type") && strings.Contains(strings.TrimRight(c.Args.Text("text"), "\r\n"), "\n")
+}
+
+// withLineBreaks keeps PinchTab from sending a line feed at the focus as a key, which the browser drops.
+func (c *Call) withLineBreaks() *Call {
+	text := c.Args.Text("text")
+	if c.Kind() != "keyboard-type" || !strings.Contains(text, "\n") {
+		return c
+	}
+	kept := c.Clone()
+	if c.TypesLines() {
+		kept.Set("kind", "keyboard-inserttext")
+	} else {
+		kept.Set("text", strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(text))
+	}
+	return kept
+}
+
 // Chooses reports whether the call picks an option, or ticks or clears a box.
 func (c *Call) Chooses() bool {
 	return slices.Contains([]string{"select", "check", "uncheck"}, c.Kind())

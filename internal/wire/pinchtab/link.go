@@ -50,7 +50,7 @@ func (l *Link) Send(ctx context.Context, r Message) (*Response, error) {
 		if c.ClicksElement() {
 			return clickOnce(ctx, Tab{Link: l, ID: c.Tab}, c, asItIs)
 		}
-		return asItIs(ctx, c.withoutTypos())
+		return asItIs(ctx, c.withoutTypos().withLineBreaks())
 	}
 	if l.Client.Driver == nil {
 		return toPinchTab(ctx, r.call)
