@@ -134,7 +134,8 @@ func (b browser) touch(x float64, heights ...float64) {
 
 func (b browser) press(selector string) {
 	b.t.Helper()
-	b.until(fmt.Sprintf(`$(%q).matches(':enabled')`, selector))
+	// Until the page's scripts have run, a form is sent as without them, and leads to another page.
+	b.until(fmt.Sprintf(`performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd > 0 && $(%q).matches(':enabled')`, selector))
 	b.until(fmt.Sprintf(`$(%[1]q).focus(); $(%[1]q).click(); true`, selector))
 }
 
