@@ -43,6 +43,7 @@ func (r *activeCall) runBatch(ctx context.Context, agent *agents.Agent, batch *p
 	header, tab := http.Header{}, batch.Tab
 	for i, call := range batch.Steps {
 		call.Tab, call.Instance, call.Profile = cmp.Or(call.Tab, tab), batch.Instance, batch.Profile
+		call.Followed = i < len(batch.Steps)-1
 		var step outcome
 		if step.err = agent.WithinShare(time.Now()); step.err == nil || i == 0 {
 			step = r.derive(call).runDerived(ctx)

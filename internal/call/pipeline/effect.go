@@ -93,12 +93,16 @@ func checkChoice(ctx context.Context, o outcome) {
 		shown, settled = settled && value == wanted.Value, true
 		return shown, err
 	})
-	switch now, _ := list.Find(value, false); {
+	const emptied = "the list shows no choice again. A menu does that once it has acted, and a form if it rejects the option, so see what the page says"
+	now, _ := list.Find(value, false)
+	switch noChoice := value == "" || now.Placeholder; {
 	case !undone:
-	case value == "" || now.Placeholder:
-		correct(o, "taken", true, "the list shows no choice again. A menu does that once it has acted, and a form if it rejects the option, so see what the page says")
+	case noChoice && c.Followed: // the steps after it may count on the choice
+		correct(o, "kept", false, emptied)
+	case noChoice:
+		correct(o, "taken", true, emptied)
 	default:
-		correct(o, "kept", false, "the page has set the list to another option; see what it says, and whether it has acted on yours, before you go on")
+		correct(o, "kept", false, "the list shows another option; see what the page says, and whether it has acted on yours, before you go on")
 	}
 }
 

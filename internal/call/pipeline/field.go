@@ -62,7 +62,10 @@ func (s *subcall) planField(ctx context.Context, r resolved, c *pinchtab.Call) (
 }
 
 // planOption keeps a list from being set to what it does not offer. A fill goes by the value alone, and empties the list if none fits.
-func (s *subcall) planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) (dom.List, error) {
+func (s *subcall) planOption(ctx context.Context, tab pinchtab.Tab, field dom.Element, c *pinchtab.Call) (dom.List, error) {
+	if field.Tag != "select" || c.Kind() != "select" && c.Kind() != "fill" {
+		return dom.List{}, nil
+	}
 	markup, _ := tab.Markup(ctx, c.Selector()) // then PinchTab says what is wrong
 	list, wanted := dom.ParseList(markup.HTML), wantedOption(c)
 	switch option, found := list.Find(wanted, s.Tool != ""); { // a model sees only labels
@@ -70,31 +73,46 @@ func (s *subcall) planOption(ctx context.Context, tab pinchtab.Tab, c *pinchtab.
 		return list, refusal.New(refusal.BadRequest, "a list takes no text, so nothing was done").WithHint("Select the option, by its words.")
 	case option.Disabled:
 		return list, refusal.New(refusal.BadRequest, "that option is disabled, so nothing was done").WithHint("Choose another.")
-	case option.Value != "" && c.Kind() == "select" && (s.Tool != "" || option.Shadowed || option.Position > 0):
-		c.Set("value", option.Value)
-		c.Option = option.Position
+	case c.Kind() != "select":
+	case option.Position > 0 && option.Row == 0 && !s.Drives():
+		return list, refusal.New(refusal.BadRequest, "this browser would select an earlier option of the same value, so nothing was done").
+			WithHint("Click the option.")
+	case s.Tool != "" || option.Shadowed || option.Position > 0:
+		c.Set("value", cmp.Or(option.Value, wanted))
+		c.Option = pinchtab.OptionPlace{Position: option.Position, Row: option.Row}
 	}
 	return list, nil
 }
 
 func wantedOption(c *pinchtab.Call) string { return cmp.Or(c.Args.Text("value"), c.Args.Text("text")) }
 
-// planTyping keeps a tool's text from a control that would take its keys for commands, and
-// reports whether no field is seen to have the focus.
-func (s *subcall) planTyping(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) (unfocused bool, err error) {
+// pressedByKeys are the roles of controls that act on a space or a letter.
+var pressedByKeys = []string{
+	"button", "link", "checkbox", "radio", "switch", "tab", "menuitem", "menuitemcheckbox", "menuitemradio", "option", "DisclosureTriangle",
+}
+
+// planTyping keeps a tool's text from a control that would take its keys for commands. It returns a notice if no field is seen to have the focus.
+func (s *subcall) planTyping(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) (notice string, err error) {
 	if s.Tool == "" || c.Kind() != "keyboard-type" {
-		return false, nil
+		return "", nil
 	}
-	focus := "css::focus"
+	const unseen = "No field was seen to have the focus, so look whether the text has arrived. If not, name a field"
+	focusedFrame := tab
 	if s.Drives() {
-		tab.Frame, focus = pinchtab.FocusedFrame, "last::focus" // the last is the one inside a shadow root
+		focusedFrame.Frame = pinchtab.FocusedFrame
 	}
-	focused := describeElement(ctx, tab, focus)
-	if slices.Contains([]string{"a", "button", "select", "summary"}, focused.Tag) && !focused.Editable || focused.Tag == "input" && !focused.HoldsValue {
-		return false, refusal.New(refusal.BadRequest, "the focus is on a control that takes no text, so nothing was typed").
+	switch focused := describeElement(ctx, focusedFrame, "last::focus"); { // the last is the one inside a shadow root
+	case focused.TakesText || focused.Tag == "input" && focused.HoldsValue:
+		return "", nil
+	case slices.Contains([]string{"a", "button", "input", "select"}, focused.Tag) || slices.Contains(pressedByKeys, focused.Role):
+		return "", refusal.New(refusal.BadRequest, "the focus is on a control that takes no text, so nothing was typed").
 			WithHint("Give the ref of the element to type into, or press single keys.")
+	case focused.ReadsKeys, focused.Tag == "" && describeElement(ctx, tab, "last:css:iframe,frame").Tag == "":
+		return unseen + ".", nil
 	}
-	return !focused.HoldsValue && !focused.Editable, nil
+	// The focus may be in a frame or a closed shadow root. Inserted text reaches a field there, and presses no button.
+	c.Set("kind", "keyboard-inserttext")
+	return unseen + ", or press single keys.", nil
 }
 
 // planUnlock turns the fill of a read-only field into giving it the focus, with which a login often ends that.
@@ -172,12 +190,10 @@ func tellOfField(o outcome) {
 	c, field, response := o.plan.call, o.plan.field, o.result.response
 	switch {
 	case !response.OK():
-	case o.plan.unfocused:
-		response.AddNotice("No field was seen to have the focus, so look whether the text has arrived. If not, name a field.")
+	case o.plan.focusNotice != "":
+		response.AddNotice(o.plan.focusNotice)
 	case c.Kind() == "fill" && field.ReadOnly && !field.Picked:
 		response.AddNotice("The field was read-only, so the page may ignore its new text. If it has a picker or a list, click it.")
-	case c.Option > 0 && o.resolved.settings.Client.Driver == nil:
-		response.AddNotice("An earlier option has the same value, so the list shows that one. Its form sends the same for both.")
 	case c.Activates() && o.resolved.element.TakesFiles && o.resolved.settings.Client.Driver == nil:
 		response.AddNotice("That is a file field. Answer its chooser with an upload that names it.")
 	}

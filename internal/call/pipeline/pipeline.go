@@ -100,6 +100,8 @@ type RawCall struct {
 	OnApproval func(id string)
 	// AwaitsPage asks for the answer only once the page has done what the call set off. It needs Drives.
 	AwaitsPage bool
+	// Followed is set for an action after which the caller has lined up others.
+	Followed bool
 	// WaitsEnd, if set, ends every wait for a person or for PinchTab's start.
 	WaitsEnd time.Time
 	// Invalid, if set, is why the front could not make a call of what it was sent. It is answered and recorded as any refusal.
@@ -172,7 +174,7 @@ func (r *activeCall) handle(ctx context.Context) outcome {
 		early, err = r.precheck(settings, agent)
 	}
 	if err == nil {
-		r.decoded.Call.AwaitsPage = r.AwaitsPage
+		r.decoded.Call.AwaitsPage, r.decoded.Call.Followed = r.AwaitsPage, r.Followed
 		err = r.loadFiles(ctx, settings.Config.UploadDir, r.decoded.Call)
 	}
 	if err != nil {

@@ -28,8 +28,8 @@ type plan struct {
 	list dom.List
 	// unlocks is set if a fill follows once its field has the focus, and submits if the gate sees to its Enter.
 	unlocks, submits bool
-	// unfocused is set if the call types while no field is seen to have the focus.
-	unfocused bool
+	// focusNotice is set if the call types while no field is seen to have the focus.
+	focusNotice string
 	// scrolledFrom is the page's box before a scroll whose effect has to be checked.
 	scrolledFrom *pinchtab.Box
 	// rendering is set if the gate gives a snapshot its format.
@@ -75,10 +75,8 @@ func (s *subcall) prepare(ctx context.Context, r resolved) (p plan, err error) {
 	if p.field, err = s.planField(ctx, r, c); err != nil {
 		return p, err
 	}
-	if p.field.Tag == "select" && (c.Kind() == "select" || c.Kind() == "fill") {
-		if p.list, err = s.planOption(ctx, lease.Tab(), c); err != nil {
-			return p, err
-		}
+	if p.list, err = s.planOption(ctx, lease.Tab(), p.field, c); err != nil {
+		return p, err
 	}
 	if s.rewriter.Allows(compat.FillFallback) {
 		p.unlocks = s.planUnlock(p.field, c)
@@ -87,7 +85,7 @@ func (s *subcall) prepare(ctx context.Context, r resolved) (p plan, err error) {
 			c.Args.Remove("submit") // it would send the field before the text is typed
 		}
 	}
-	if p.unfocused, err = s.planTyping(ctx, lease.Tab(), c); err != nil {
+	if p.focusNotice, err = s.planTyping(ctx, lease.Tab(), c); err != nil {
 		return p, err
 	}
 	p.scrolledFrom = s.planScroll(ctx, r)

@@ -56,13 +56,12 @@ func (c *call) act(ctx context.Context, steps ...step) error {
 	last := steps[len(steps)-1]
 	for _, s := range steps {
 		// A choice often has the page draw the rest of its form anew.
-		s.call.AwaitsPage = s == last || s.call.Chooses()
+		s.call.AwaitsPage, s.call.Followed = s == last || s.call.Chooses(), s != last
 		response, err := c.do(ctx, s.call)
 		if err == nil && s != last && s.call.Kind() == "select" && !c.pipeline.Drives() {
 			_ = pause(ctx, settle) // the next step sees that the call was cancelled
 		}
-		// A list that shows no choice again may have rejected it, and the steps after it count on that choice.
-		if err == nil && response.Field("result.taken") == "true" && (s == last || !s.call.Chooses()) {
+		if err == nil && response.Field("result.taken") == "true" {
 			c.note("Note: ", response, "result.warning")
 		} else if err == nil && response.Field("result.warning") != "" {
 			e := refusal.New(noEffect, "%s", response.Field("result.warning"))

@@ -89,11 +89,17 @@ var nextSteps = map[string]string{
 	refusal.NoCurrentTab:    "Call navigate, or select a tab with tabs.",
 }
 
-var (
-	aboutRoutes = regexp.MustCompile(`[^.]*(\b(GET|POST) /|\btabId\b)[^.]*\.`)
-	// noMatch is PinchTab's error, which has no code, for a selector that finds nothing.
-	noMatch = regexp.MustCompile(`selector matched no element|no element matches selector`)
-)
+var aboutRoutes = regexp.MustCompile(`[^.]*(\b(GET|POST) /|\btabId\b)[^.]*\.`)
+
+// elementFaults are errors that have no code or hint of their own.
+var elementFaults = []struct {
+	words *regexp.Regexp
+	hint  string
+}{
+	{regexp.MustCompile(`selector matched no element|no element matches selector`), "Give a ref from the latest list, a CSS selector, or an element's words as in text:Save."},
+	{regexp.MustCompile(`element is hidden|is outside viewport|does not have a layout object`), "Set a checkbox or a dropdown with fill. For anything else, first open or hover over what holds it."},
+	{regexp.MustCompile(`element is occluded`), "Close or finish what lies over it, such as a banner, a menu or a dialog."},
+}
 
 // nextStep is an error's hint, in the terms of the tools.
 func nextStep(code string, body *pinchtab.Response) string {
@@ -102,8 +108,10 @@ func nextStep(code string, body *pinchtab.Response) string {
 		hint = "" // PinchTab's own names its command line
 	}
 	hint = strings.TrimSpace(hint + " " + nextSteps[code])
-	if hint == "" && noMatch.MatchString(body.Message()) {
-		return "Give a ref from the latest list, a CSS selector, or an element's words as in text:Save."
+	for _, fault := range elementFaults {
+		if hint == "" && fault.words.MatchString(body.Message()) {
+			return fault.hint
+		}
 	}
 	return hint
 }

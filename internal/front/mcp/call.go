@@ -107,7 +107,8 @@ func (c *call) do(ctx context.Context, wanted *pinchtab.Call) (*pinchtab.Respons
 	wire, raw := wanted.Message(), c.from.raw
 	raw.Scope, raw.Tool, raw.Method = c.session.scope, c.tool, wire.Method
 	raw.Path, raw.Query, _ = strings.Cut(wire.Target, "?")
-	raw.AwaitsPage, raw.WaitsEnd, c.recorded = wanted.AwaitsPage, c.waitsEnd, true
+	raw.AwaitsPage, raw.Followed = wanted.AwaitsPage, wanted.Followed
+	raw.WaitsEnd, c.recorded = c.waitsEnd, true
 	raw.HeaderSize, raw.BodySize = len(wire.Target), len(wire.Body)
 	raw.Body = func(*pinchtab.Route) ([]byte, error) { return wire.Body, nil }
 	// The client's other headers would pick translations that are meant for other programs.

@@ -44,7 +44,7 @@ var (
 	readAttrs = []string{
 		"action", "alt", "aria-hidden", "aria-label", "aria-labelledby", "aria-level", "class", "contenteditable", "disabled", "for",
 		"form", "formaction", "formmethod", "hidden", "href", "label", "list", "maxlength", "method", "multiple", "name", "open", "placeholder",
-		"pseudo", "readonly", "role", "style", "tabindex", "title", "type", "value",
+		"pseudo", "readonly", "role", "size", "style", "tabindex", "title", "type", "value",
 	}
 	voidTags = []string{
 		"area", "base", "basefont", "bgsound", "br", "col", "embed", "frame", "hr", "img", "input", "keygen", "link", "meta", "param", "source", "track", "wbr",
@@ -175,7 +175,7 @@ func (n *Node) editable() bool {
 // Element is what the gate needs to know of a target's markup.
 type Element struct {
 	// Tag is empty if the markup could not be read.
-	Tag string
+	Tag, Role string
 	// Toggle is set for HTML's checkbox and radio button, and HoldsValue for its other fields and for custom elements.
 	Toggle, HoldsValue bool
 	// Suggests is set for an input with a datalist.
@@ -186,6 +186,8 @@ type Element struct {
 	Editable bool
 	// ReadOnly is set for a field that takes no keys, and Picked if that is only to show a picker, whose choice its form sends.
 	ReadOnly, Picked bool
+	// ReadsKeys is set for a widget that a page has given a tabindex, such as a grid or a canvas.
+	ReadsKeys bool
 	// MaxLength is the most UTF-16 units that can be typed into it, or 0.
 	MaxLength int
 	// Locator finds the element by its id or name, if it has a plain one.
@@ -205,6 +207,7 @@ func (n *Node) Describe() (e Element) {
 	e.Toggle = n.Tag == "input" && (n.InputType() == "checkbox" || n.InputType() == "radio")
 	e.HoldsValue = n.isField() && !e.Toggle && (n.Tag != "input" || inputRoles[n.InputType()] != "button") || strings.Contains(n.Tag, "-")
 	e.TakesText = e.Editable || n.Tag == "textarea" || n.Tag == "input" && slices.Contains(textTypes, n.InputType())
+	e.Role, e.ReadsKeys = n.Role, n.Has("tabindex") && !e.HoldsValue
 	e.Picked = e.ReadOnly && n.Has("name") && pickerClass.MatchString(n.Attr("class"))
 	if e.TakesText && !e.Editable && n.InputType() != "number" {
 		e.MaxLength, _ = strconv.Atoi(strings.TrimSpace(n.Attr("maxlength"))) // the browser ignores a bad one too

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -15,8 +16,9 @@ type Option struct {
 	Shadowed bool
 	// Placeholder is set for one that stands for no choice.
 	Placeholder bool
-	// Position counts from 1. It is set only if an earlier option has the same value.
-	Position int
+	// Position and Row count from 1, and are set only if an earlier option has the same value.
+	// Row is among those at which the arrow keys stop, and is not set unless the list drops down.
+	Position, Row int
 }
 
 // placeholderLabel fits "Move to…", "With selected:" and "-- Choose --".
@@ -24,10 +26,11 @@ var placeholderLabel = regexp.MustCompile(`(…|\.\.\.|:)$|^(--|[—–-] )`)
 
 // A List is a select with its options.
 type List struct {
-	Name     string
-	Multiple bool
-	startTag string
-	options  []*Node
+	Name      string
+	Multiple  bool
+	dropsDown bool
+	startTag  string
+	options   []*Node
 }
 
 // ParseList reads a select's markup. One that cannot be read has no options.
@@ -40,6 +43,8 @@ func ParseList(markup string) (list List) {
 		switch n.Tag {
 		case "select":
 			list.Name, list.Multiple, list.startTag = n.Attr("name"), n.Has("multiple"), n.StartTag
+			rows, _ := strconv.Atoi(strings.TrimSpace(n.Attr("size"))) // the browser ignores a bad one too
+			list.dropsDown = !list.Multiple && rows <= 1
 		case "option":
 			list.options = append(list.options, n)
 		}
@@ -72,20 +77,35 @@ func (l List) Find(wanted string, byLabel bool) (_ Option, found bool) {
 	} {
 		fitting := slices.DeleteFunc(slices.Clone(l.options), func(n *Node) bool { return !fits(n) })
 		if len(fitting) > 0 {
-			enabled := slices.IndexFunc(fitting, func(n *Node) bool { return !n.Has("disabled") && !n.parent.Has("disabled") })
+			enabled := slices.IndexFunc(fitting, (*Node).optionEnabled)
 			n := fitting[max(enabled, 0)]
 			value := n.optionValue()
 			option := Option{Value: value, Disabled: enabled < 0, Shadowed: enabled > 0}
 			option.Placeholder = value == "" || value == "-1" || value == "0" && n == l.options[0] && Digits(n.optionLabel()) == "" ||
 				placeholderLabel.MatchString(n.optionLabel())
 			if i := slices.Index(l.options, n); slices.ContainsFunc(l.options[:i], func(other *Node) bool { return other.optionValue() == value }) {
-				option.Position = i + 1
+				option.Position, option.Row = i+1, l.rowOf(i)
 			}
 			return option, true
 		}
 	}
 	return Option{}, false
 }
+
+func (l List) rowOf(index int) (row int) {
+	stops := func(n *Node) bool { return n.optionEnabled() && !n.Hidden() && !n.parent.Hidden() }
+	if !l.dropsDown || !stops(l.options[index]) {
+		return 0
+	}
+	for _, n := range l.options[:index+1] {
+		if stops(n) {
+			row++
+		}
+	}
+	return row
+}
+
+func (n *Node) optionEnabled() bool { return !n.Has("disabled") && !n.parent.Has("disabled") }
 
 func (n *Node) optionLabel() string { return oneLine(cmp.Or(n.Attr("label"), n.TextContent())) }
 

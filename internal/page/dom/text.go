@@ -34,16 +34,7 @@ func visibleText(markup string) string {
 }
 
 // TextContent is all the text inside the element, hidden or not, with its white space.
-func (n *Node) TextContent() string {
-	var text strings.Builder
-	tokens := newTokenizer(n.markup)
-	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
-		if kind == html.TextToken {
-			text.Write(tokens.Text())
-		}
-	}
-	return text.String()
-}
+func (n *Node) TextContent() string { return textIn(n.markup, true) }
 
 // words is the element's part of the page's words, or nothing for a nil Node.
 func (n *Node) words() []string {
@@ -56,11 +47,13 @@ func (n *Node) words() []string {
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // TextOf is the text in some HTML, hidden or not, without that of scripts and style sheets.
-func TextOf(markup string) string {
+func TextOf(markup string) string { return textIn(markup, false) }
+
+func textIn(markup string, withCode bool) string {
 	var text strings.Builder
 	tokens, code := newTokenizer(markup), false
 	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
-		if kind == html.TextToken && !code {
+		if kind == html.TextToken && (withCode || !code) {
 			text.Write(tokens.Text())
 		}
 		name, _ := tokens.TagName()

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
 
 	"github.com/pinchgate/pinchgate/internal/wire/devtools"
@@ -37,7 +38,10 @@ func (t *tab) act(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (
 	a := action{Call: c, tab: t, next: next}
 	finding, cancel := context.WithTimeout(ctx, actTimeout)
 	defer cancel()
-	if a.node, err = t.find(finding, c); err != nil {
+	if a.node, err = t.find(finding, c); err == nil && a.node.id == "" && c.Option.Position > 0 {
+		a.node, err = a.findByFocus(finding)
+	}
+	if err != nil {
 		return a.notDone(ctx, err)
 	}
 	defer a.node.release()
@@ -48,8 +52,9 @@ func (t *tab) act(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (
 		return next(ctx, c)
 	case c.ClicksElement() || c.MayOpenPopup() && a.framed() || kind == "check" || kind == "uncheck":
 		return a.press(ctx)
-	case kind == "select" && c.Option > 0:
-		return a.byScript(ctx, "chooseAt", c.Option-1, a.done(pinchtab.Result{Selected: c.Args.Text("value")}))
+	case kind == "select" && (a.framed() || c.Option.Position > 0):
+		value := cmp.Or(c.Args.Text("value"), c.Args.Text("text"))
+		return a.byScript(ctx, a.done(pinchtab.Result{Selected: value}), "select", value, c.Option.Position)
 	case kind == "hover":
 		if _, err := a.aim(ctx); err != nil {
 			return a.notDone(ctx, err)
@@ -68,6 +73,15 @@ func (t *tab) act(ctx context.Context, c *pinchtab.Call, next pinchtab.Sender) (
 		return a.inFrame(ctx)
 	}
 	return a.byNodeID(ctx)
+}
+
+// findByFocus has PinchTab point out the element of a selector that is its to read.
+func (a action) findByFocus(ctx context.Context) (object, error) {
+	response, err := a.next(ctx, a.Beside("focus"))
+	if response.Close(); err != nil {
+		return object{}, err
+	}
+	return a.tab.frameByID(cdp.FrameID(a.tab.focusedFrame(ctx))).global().get(ctx, "find", target{Field: "last::focus"})
 }
 
 // notDone answers an action that failed before it touched the page.
@@ -207,7 +221,7 @@ func (a action) press(ctx context.Context) (*pinchtab.Response, error) {
 	case err != nil:
 		return a.notDone(ctx, err)
 	case state.Option:
-		return a.byScript(ctx, "choose", want, a.done(done))
+		return a.byScript(ctx, a.done(done), "choose", want)
 	case a.MayOpenPopup():
 		return a.click(ctx, a.Call)
 	case a.framed() && state.Checked == "":
@@ -250,11 +264,6 @@ func (a action) click(ctx context.Context, c *pinchtab.Call) (*pinchtab.Response
 		return a.notDone(ctx, err)
 	}
 	response, err := pinchtab.ClickAt(ctx, c, point, a.next)
-	if err == nil {
-		if err = response.Buffer(); err != nil {
-			err = &pinchtab.TransportError{Err: err}
-		}
-	}
 	// A page that does not answer has had the click: it shows a dialog, or is leaving.
 	asking, cancel := a.tab.untilDialog(ctx, time.Second)
 	defer cancel()

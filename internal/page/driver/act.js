@@ -114,8 +114,12 @@ function choose(selected) {
   return '';
 }
 
-function chooseAt(index) {
-  return this.options?.[index] ? choose.call(this.options[index], true) : 'has no such option';
+// select takes an option's position from 1 or else, as PinchTab does, its value or its text.
+function select(wanted, position) {
+  const [options, loosely] = [[...this.options ?? []], (text) => text.trim().toLowerCase()];
+  const option = options[position - 1] ?? options.find((o) => o.value === wanted) ?? options.find((o) => loosely(o.text) === loosely(wanted)) ??
+    options.find((o) => loosely(o.text).includes(loosely(wanted)));
+  return option ? choose.call(option, true) : 'has no such option';
 }
 
 // paste offers text to an editor as a paste does, since some drop or double the line breaks of any other insertion, and some indent after them.
@@ -220,5 +224,5 @@ const world = () => globalThis;
 
 return {
   list, nextHost, adoptRoot, find, inspect, position, fromFrame, focus, fill, insert, select,
-  aim, fence, unfence, stateOf, choose, chooseAt, paste, scrollPane, reveal, address, attach, watch, quiet, whereabouts, world,
+  aim, fence, unfence, stateOf, choose, paste, scrollPane, reveal, address, attach, watch, quiet, whereabouts, world,
 };

@@ -91,7 +91,7 @@ func (a action) inFrame(ctx context.Context) (*pinchtab.Response, error) {
 	text := a.Args.Text("text")
 	switch kind := a.Kind(); {
 	case kind == "fill" && a.PressesEnter():
-		return a.byScript(ctx, "fill", text, func() (*pinchtab.Response, error) {
+		return a.byScript(ctx, func() (*pinchtab.Response, error) {
 			enter := a.Beside("press").AtFocus()
 			enter.Set("key", "Enter")
 			response, err := a.next(ctx, enter)
@@ -99,16 +99,13 @@ func (a action) inFrame(ctx context.Context) (*pinchtab.Response, error) {
 				return nil, err
 			}
 			return a.Done(pinchtab.Result{Filled: true, Submitted: true}), nil
-		})
+		}, "fill", text)
 	case kind == "fill":
-		return a.byScript(ctx, "fill", text, a.done(pinchtab.Result{Filled: true}))
-	case kind == "select":
-		value := cmp.Or(a.Args.Text("value"), text)
-		return a.byScript(ctx, "select", value, a.done(pinchtab.Result{Selected: value}))
+		return a.byScript(ctx, a.done(pinchtab.Result{Filled: true}), "fill", text)
 	case kind == "type" && a.HasSecret:
-		return a.byScript(ctx, "insert", text, a.done(pinchtab.Result{Typed: true}))
+		return a.byScript(ctx, a.done(pinchtab.Result{Typed: true}), "insert", text)
 	case kind == "focus" || a.Enters() || kind == "press":
-		return a.byScript(ctx, "focus", "", func() (*pinchtab.Response, error) { return a.next(ctx, a.AtFocus()) })
+		return a.byScript(ctx, func() (*pinchtab.Response, error) { return a.next(ctx, a.AtFocus()) }, "focus")
 	}
 	point, err := a.aim(ctx)
 	switch kind := a.Kind(); {
@@ -125,8 +122,8 @@ func (a action) done(result pinchtab.Result) func() (*pinchtab.Response, error) 
 }
 
 // byScript goes on if nothing kept a function from its work.
-func (a action) byScript(ctx context.Context, function string, arg any, then func() (*pinchtab.Response, error)) (*pinchtab.Response, error) {
-	problem, err := a.change(ctx, function, arg)
+func (a action) byScript(ctx context.Context, then func() (*pinchtab.Response, error), function string, args ...any) (*pinchtab.Response, error) {
+	problem, err := a.change(ctx, function, args...)
 	switch {
 	case err != nil:
 		return nil, err

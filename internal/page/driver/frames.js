@@ -13,7 +13,7 @@ function fromFrame(target, { x, y }) {
   return { problem: `is occluded: top=${hit?.localName}` };
 }
 
-// focus, fill, insert and select return what kept them from it.
+// focus, fill and insert return what kept them from it.
 function focus() {
   const el = elementOf(this);
   el.focus();
@@ -47,15 +47,6 @@ async function insert(text) {
     await new Promise((next) => setTimeout(next));
   }
   return problem;
-}
-
-// select takes an option's value or its text, as PinchTab does.
-function select(wanted) {
-  const [options, loosely] = [[...this.options ?? []], (text) => text.trim().toLowerCase()];
-  const option = options.find((o) => o.value === wanted) ?? options.find((o) => loosely(o.text) === loosely(wanted)) ??
-    options.find((o) => loosely(o.text).includes(loosely(wanted)));
-  if (!option) return 'has no such option';
-  return choose.call(option, true);
 }
 
 // fieldAt reads a selector as PinchTab would. The listed nodes stand for those in shadow roots.

@@ -54,6 +54,8 @@ function valueOf(el, role) {
   if (el.localName === 'select') return [...el.selectedOptions].map((option) => option.label).join(', ');
   if (isFileInput(el)) return [...el.files].map((file) => file.name).join(', ');
   if (el.localName === 'input' && (role === 'button' || isToggle(el))) return '';
+  // An editor takes its keys by a text area that it clips away, and may leave any old text in it.
+  if (el.localName === 'textarea' && el.parentElement?.offsetHeight === 0 && getComputedStyle(el.parentElement).overflow === 'hidden') return '';
   if (el.localName === 'input' || el.localName === 'textarea') {
     return el.value && (el.type === 'password' || /(current|new)-password/i.test(attr(el, 'autocomplete'))) ? '••••••••' : el.value;
   }

@@ -64,7 +64,10 @@ var gallery = []widget{
 		}, "<p>New words</p>"},
 	{"CodeMirror", "codemirror/lib/codemirror.js codemirror/lib/codemirror.css codemirror/addon/edit/closebrackets.js",
 		`<script>const editor = CodeMirror(document.body, {value: 'old', autoCloseBrackets: true})</script>`,
-		`editor.getValue()`, fills("textbox", "f(1) {\n  two\n}"), "f(1) {\n  two\n}"},
+		`editor.getValue()`, func(t *testing.T, d *desk, page mcptest.Result) {
+			fills("textbox", "f(1) {\n  two\n}")(t, d, page)
+			mustLack(t, d.ok(t, "snapshot").Text, "old")
+		}, "f(1) {\n  two\n}"},
 	{"Ace", "ace-builds/src-min/ace.js", `<div id=field style="height:99px">old</div><script>const editor = ace.edit('field')</script>`,
 		`editor.getValue()`, fills("textbox", indented), indented},
 	{"Monaco", "monaco-editor/min/vs/loader.js", monaco(true), `editor.getValue()`, fillsMonaco, indented},

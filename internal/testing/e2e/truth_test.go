@@ -36,9 +36,24 @@ const slow = (ms, event) => { tell(ms + ' ' + event.isTrusted); for (const end =
 <div style="position:relative"><button onclick="tell('under')">Under</button><div style="position:absolute;inset:0" onclick="tell('cover')"></div></div>`)
 			d.ok(t, `click {"ref":%q}`, page.Ref(t, `link "ab`))
 			covered := d.call(t, `click {"ref":%q}`, page.Ref(t, `button "Under`)).Refused(t, "action_failed")
-			mustSay(t, covered.Text, "occluded")
+			mustSay(t, covered.Text, "occluded", "what lies over it")
 			mustLack(t, covered.Text, "may have taken effect")
 			d.expect(t, "link")
+		})
+		t.Run("a button in a shadow root, and a box that its label stands for", func(t *testing.T) {
+			const host = `<div><template shadowrootmode=open><button onclick="tell('button ' + event.isTrusted)">Go</button></template></div>`
+			page := d.open(t, host+`<p style="height:2000px"></p><style>input{position:absolute;margin:0;opacity:0}</style>
+<label><input type=checkbox style="width:0;height:0" onchange="tell('tiny')">Tiny</label>
+<p><input type=checkbox id=c style="z-index:-1" onchange="tell('covered')"><label for=c>Covered</label>`)
+			for _, human := range []bool{false, true} {
+				for _, name := range []string{"Go", "Tiny", "Covered"} {
+					d.ok(t, `click {"ref":%q,"human":%t}`, refNamed(t, page.Text, name), human)
+				}
+				d.expect(t, "button true", "tiny", "covered")
+			}
+			page = d.open(t, host+`<div style="position:fixed;inset:0"><button style="margin:8px" onclick="tell('cover')">Go</button></div>`)
+			d.call(t, `click {"ref":%q}`, page.Refs(`button "Go`)[0]).Refused(t, "action_failed")
+			d.expect(t)
 		})
 		t.Run("a list that has grown at its top, and is drawn anew", func(t *testing.T) {
 			for _, format := range []string{"json", "compact"} {
@@ -130,6 +145,9 @@ onkeydown = () => steps.shift()()</script>`))
 				d.ok(t, `click {"ref":%q,"human":true}`, refNamed(t, page.Text, name))
 				d.expect(t, name)
 			}
+			p := openPage(t, d.agent, d.serve(`<button onclick="tell('once')">Go</button>`))
+			mustSay(t, mustOK(t, p.post("/action", `{"kind":"click","selector":"button","humanize":true}`)).Body, `"human":true`)
+			d.expect(t, "once")
 		})
 		t.Run("a click at a person's pace passes over no other row", func(t *testing.T) {
 			page := d.open(t, `<body style="margin:200px"><script>let row; const bin = Object.assign(document.createElement('button'), {textContent: 'Delete', onclick: () => tell(row)})</script>
@@ -181,13 +199,33 @@ ondblclick="tell('double')" oncontextmenu="tell('right'); return false">two word
 			d.expect(t, "figs")
 		})
 		t.Run("options that share a value", func(t *testing.T) {
-			page := d.open(t, `<select aria-label=Code onchange="tell(selectedOptions[0].text)"><option value=33>France<option value=1>Canada<option value=1>United States</select>`)
-			answer := d.ok(t, `fill {"fields":[{"ref":%q,"option":"United States"}]}`, refNamed(t, page.Text, "Code"))
-			if launched {
-				d.expect(t, "United States")
+			const options = `<option value=33>France<option disabled>--<optgroup label=America><option value=1>Canada</optgroup><option hidden>Gone
+<option value=44>Jersey<option value=1>United States<option value=44>Wales</select>`
+			const choose = `fill {"fields":[{"ref":%q,"option":%q}]}`
+			url := d.serve(`<style>html{scroll-behavior:smooth}</style><p style="height:3000px"></p>
+<form onsubmit="tell('sent')"><select aria-label=Code onchange="tell(selectedOptions[0].text.trim())">` + options +
+				`<select size=9 aria-label=Rows onchange="tell(selectedOptions[0].text)">` + options + `<button>Send</button></form>`)
+			page := d.ok(t, `navigate {"url":%q}`, url)
+			for _, label := range []string{"Wales", "United States", "Canada", "United States"} {
+				d.ok(t, choose, refNamed(t, page.Text, "Code"), label)
+				d.expect(t, label)
+			}
+			if rows := d.call(t, choose, refNamed(t, page.Text, "Rows"), "Wales"); !launched {
+				mustSay(t, rows.Refused(t, "bad_request").Text, "Click the option")
+				d.ok(t, `click {"ref":"[size] :last-child:is(select > option)"}`)
+			}
+			d.expect(t, "Wales")
+			reply := openPage(t, d.agent, url).post("/actions", `{"actions":[{"kind":"select","selector":"select","value":"United States"}]}`)
+			mustSay(t, reply.Body, `"successful":1`, `"selected":"1"`)
+			d.expect(t, "United States")
+			page = d.open(t, `<select aria-label=Shut onkeypress="return false" onchange="tell(selectedOptions[0].text.trim())">`+options)
+			if shut := d.call(t, choose, refNamed(t, page.Text, "Shut"), "United States"); !launched {
+				mustSay(t, shut.Refused(t, "action_failed").Text, "the option above it")
+				d.ok(t, choose, refNamed(t, page.Text, "Shut"), "Jersey")
+				d.ok(t, `press {"key":"ArrowDown"}`)
+				d.expect(t, "Jersey", "United States")
 			} else {
-				d.expect(t, "Canada")
-				mustSay(t, answer.Text, "same value")
+				d.expect(t, "United States")
 			}
 		})
 		t.Run("an editor that keeps a text much like the new one", func(t *testing.T) {
@@ -244,6 +282,11 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 			reply = p.post("/actions", `{"stopOnError":true,"actions":[{"kind":"fill","selector":"#q","text":"lost"},{"kind":"click","selector":"button"}]}`)
 			mustSay(t, reply.Body, `"successful":0`, "is empty")
 			d.expect(t)
+			p = openPage(t, d.agent, d.serve(`<select onchange="selectedIndex = 0"><option value="">Plan<option>Paid</select><button onclick="tell('sent')">Send</button>`))
+			const choose = `{"kind":"select","selector":"select","value":"Paid"}`
+			mustSay(t, p.post("/actions", `{"stopOnError":true,"actions":[`+choose+`,{"kind":"click","selector":"button"}]}`).Body, `"successful":0`, "no choice again")
+			mustSay(t, p.post("/actions", `{"actions":[`+choose+`]}`).Body, `"successful":1`, "no choice again")
+			d.expect(t)
 		})
 		t.Run("a text that is still in a frame is not gone", func(t *testing.T) {
 			d.open(t, `<iframe srcdoc=Working></iframe>`)
@@ -293,23 +336,42 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 			d.ok(t, `click {"ref":%q,"right":true}`, page.Ref(t, `button "Item`))
 			mustLack(t, d.ok(t, `type {"text":"new name","enter":true}`).Text, astray)
 			d.expect(t, "right", "new name")
-			for _, control := range []string{"input type=submit", "input type=checkbox", "button", "select"} {
-				d.open(t, "<"+control+` id=c onkeydown="tell('key')">`)
-				d.ok(t, `hover {"ref":"#c","focus":true}`)
+		})
+		t.Run("text at the focus presses nothing", func(t *testing.T) {
+			const astray, button = "No field was seen to have the focus", `<button onclick="top.pressed()">Go</button>`
+			focusOn := func(html string) {
+				d.open(t, `<script>pressed = () => tell('pressed'); typed = (text) => tell(text)</script>`+html)
+				d.ok(t, `press {"key":"Tab"}`)
+			}
+			shadow := func(mode, html string) string {
+				return `<div><template shadowrootmode=` + mode + `>` + html + `</template></div>`
+			}
+			frame := func(html string) string { return `<iframe srcdoc='` + html + `'></iframe>` }
+			for _, control := range []string{
+				button, shadow("open", button), `<input type=submit onclick="pressed()">`, `<input type=checkbox onclick="pressed()">`,
+				`<select onchange="pressed()"><option>x<option>a b</select>`, `<div role=switch tabindex=0 onkeydown="pressed()">On</div>`,
+			} {
+				focusOn(control)
 				d.call(t, `type {"text":"a b"}`).Refused(t, "bad_request")
 			}
-			d.expect(t)
-			d.open(t, `<iframe srcdoc="<input>"></iframe>`)
-			mustSay(t, d.ok(t, `type {"text":"lost"}`).Text, astray)
-			if launched {
-				page = d.open(t, `<iframe srcdoc="<input aria-label=Inner><button>Send</button>"></iframe>`)
-				d.ok(t, `click {"ref":%q}`, refNamed(t, page.Text, "Inner"))
-				mustLack(t, d.ok(t, `type {"text":"framed"}`).Text, astray)
-				d.ok(t, `press {"key":"Tab"}`)
-				d.call(t, `type {"text":"a b"}`).Refused(t, "bad_request")
-				d.open(t, `<div><template shadowrootmode=open><button>Go</button></template></div>`)
-				d.ok(t, `press {"key":"Tab"}`)
-				d.call(t, `type {"text":"a b"}`).Refused(t, "bad_request")
+			for _, unseen := range []string{frame(button), shadow("closed", button), `<x-go tabindex=0 onkeydown="pressed()">Go</x-go>`} {
+				focusOn(unseen)
+				if answer := d.call(t, `type {"text":"a b"}`); !answer.IsError {
+					mustSay(t, answer.Text, astray)
+				}
+			}
+			const field = `<input oninput="if (value.length === 3) top.typed(value)">`
+			for _, reader := range []string{frame(field), shadow("open", field), shadow("closed", field)} {
+				focusOn(reader)
+				answer := d.ok(t, `type {"text":"a b"}`)
+				if d.expect(t, "a b"); launched && reader == frame(field) {
+					mustLack(t, answer.Text, astray)
+				}
+			}
+			for _, reader := range []string{`<canvas tabindex=0></canvas>`, ``} {
+				focusOn(reader + `<script>onkeydown = (event) => event.key === 'b' && typed('key')</script>`)
+				d.ok(t, `type {"text":"a b"}`)
+				d.expect(t, "key")
 			}
 		})
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -26,7 +25,7 @@ func clickOnce(ctx context.Context, tab Tab, c *Call, send Sender) (*Response, e
 	case err != nil:
 		return nil, err
 	case obstacle != "":
-		return c.NotDone(obstacle)
+		return clickDespite(ctx, tab, c, obstacle, send)
 	case point == nil:
 	case tab.disabled(ctx, c.Selector()):
 		return c.NotDone("element is disabled")
@@ -52,22 +51,11 @@ var aimFailure = regexp.MustCompile(`(?s)^action (?:hover|mouse-move): (.*)`)
 // why the element cannot be clicked, or neither if PinchTab has not come so far.
 func pointAt(ctx context.Context, c *Call, send Sender) (_ *Point, obstacle string, _ error) {
 	// Only the first step looks for what covers the element, and only the second tells the point.
-	hover, move := c.Beside("hover"), c.Beside("mouse-move")
-	batch := New(http.MethodPost, "/actions")
-	batch.Tab, batch.Owner = c.Tab, c.Owner
-	batch.SetFlag("stopOnError", true)
-	batch.set(Arg{Name: "actions", Text: "[" + string(hover.body(false)) + "," + string(move.body(false)) + "]", literal: true})
-	if hover.Args.Has("owner") {
-		batch.Set("owner", hover.Args.Text("owner"))
-	}
-	response, err := send(ctx, batch)
+	response, err := sendSteps(ctx, send, c.Beside("hover"), c.Beside("mouse-move"))
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Response.Fault() == Final {
 		return nil, "", nil
 	} else if err != nil {
 		return nil, "", err
-	}
-	if err := response.Buffer(); err != nil {
-		return nil, "", &TransportError{err}
 	}
 	for _, step := range gjson.GetBytes(response.Body, "results").Array() {
 		if match := aimFailure.FindStringSubmatch(step.Get("error").Str); match != nil {
@@ -105,20 +93,56 @@ func (t Tab) shapeOf(ctx context.Context, selector string, wantsRoom bool) (s sh
 	return shape{Point{box.Width / 2, box.Height / 2}, inline && box.Height > 2*fontSize, fontSize}
 }
 
-// clickLastLine tries the middle and both ends of wrapped text's last line, and clicks where the pointer is seen to be on it.
+// clickLastLine tries the middle and both ends of wrapped text's last line.
 func clickLastLine(ctx context.Context, tab Tab, c *Call, middle Point, s shape, send Sender) (*Response, error) {
 	for _, side := range []float64{0, -1, 1} {
-		point := Point{middle.X + side*(s.room.X-s.fontSize/2), middle.Y + s.room.Y - s.fontSize/2}
-		moved, err := send(ctx, c.Beside("mouse-move").At(point))
-		if moved.Close(); err != nil {
-			break
-		}
-		own, _ := tab.Markup(ctx, c.Selector()) // then it holds nothing
-		if under, err := tab.Markup(ctx, "last:css::hover"); err == nil && strings.Contains(own.HTML, under.HTML) {
+		if point := (Point{middle.X + side*(s.room.X-s.fontSize/2), middle.Y + s.room.Y - s.fontSize/2}); reaches(ctx, tab, c, point, send) {
 			return ClickAt(ctx, c, point, send)
 		}
 	}
 	return c.NotDone("element is text on several lines, and the pointer did not reach it; give it the focus and use the keyboard")
+}
+
+// clickDespite checks PinchTab's objection. To it a shadow root's host covers what is inside, and a label the box that it stands for.
+func clickDespite(ctx context.Context, tab Tab, c *Call, obstacle string, send Sender) (*Response, error) {
+	if c.Selector() == "" {
+		return c.NotDone(obstacle)
+	}
+	box, err := tab.Box(ctx, c.Selector())
+	point := Point{box.X + max(box.Width/2, 1), box.Y + max(box.Height/2, 1)}
+	if err == nil && c.Args.On("humanize") {
+		Approach(ctx, c, point, Point{box.Width / 2, box.Height / 2}, send)
+	}
+	switch {
+	case err != nil || !reaches(ctx, tab, c, point, send):
+		return c.NotDone(obstacle)
+	case tab.disabled(ctx, c.Selector()):
+		return c.NotDone("element is disabled")
+	}
+	return ClickAt(ctx, c, point, send)
+}
+
+var tagName = regexp.MustCompile(`^<([a-z][\w-]*)`)
+
+// reaches moves the pointer to a point, and reports whether the browser then takes it to be on the call's element.
+func reaches(ctx context.Context, tab Tab, c *Call, point Point, send Sender) bool {
+	moved, err := send(ctx, c.Beside("mouse-move").At(point))
+	if moved.Close(); err != nil {
+		return false
+	}
+	own, _ := tab.Markup(ctx, c.Selector()) // then it has no tag
+	tag := tagName.FindStringSubmatch(own.HTML)
+	if tag == nil {
+		return false
+	}
+	hovered := "last:css:" + tag[1] + ":hover"
+	under, _ := tab.Markup(ctx, hovered) // then it is another
+	if under.HTML != own.HTML {
+		return false
+	}
+	ownBox, _ := tab.Box(ctx, c.Selector())
+	underBox, err := tab.Box(ctx, hovered)
+	return err == nil && ownBox == underBox
 }
 
 func (t Tab) disabled(ctx context.Context, selector string) bool {

@@ -27,14 +27,16 @@ type Call struct {
 	// Steps are the actions of a batch, and Batch leads back from each of them.
 	Steps []*Call
 	Batch *Call
+	// Followed is set for an action after which the caller has lined up others.
+	Followed bool
 	// AwaitsPage asks for the answer only once the page has done what the call set off. It takes a Driver.
 	AwaitsPage bool
 	// ShowsFrame, if set, tells a Driver which frames it may list, by their addresses.
 	ShowsFrame func(address string) bool
 	// Frame has a Driver look for the call's form field in that frame.
 	Frame string
-	// Option counts from 1 to the one that a select means, if an earlier one has its value. It takes a Driver.
-	Option int
+	// Option is set if a select means an option whose value an earlier one has too.
+	Option OptionPlace
 	// OfChooser has a Driver give the address of the document that has opened a file chooser.
 	OfChooser bool
 	// ChooserAt is that address as policy has judged it. A Driver gives the files to no other frame's chooser.

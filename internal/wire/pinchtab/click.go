@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/sjson"
 )
 
 // PinchTab's click on an element can press twice. It clicks again by script if the page takes over
@@ -71,7 +73,35 @@ func (c *Call) Beside(kind string) *Call {
 // Sender has PinchTab carry out a call.
 type Sender func(context.Context, *Call) (*Response, error)
 
-// ClickAt carries out a click whose element is at a point.
+// whole sends a call and reads all of its answer.
+func (send Sender) whole(ctx context.Context, c *Call) (*Response, error) {
+	response, err := send(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if err := response.Buffer(); err != nil {
+		return nil, &TransportError{err}
+	}
+	return response, nil
+}
+
+// sendSteps runs actions in the first one's tab, as a batch that ends at a failure.
+func sendSteps(ctx context.Context, send Sender, steps ...*Call) (*Response, error) {
+	batch, first := New(http.MethodPost, "/actions"), steps[0]
+	batch.Tab, batch.Owner = first.Tab, first.Owner
+	batch.SetFlag("stopOnError", true)
+	bodies := make([]string, len(steps))
+	for i, step := range steps {
+		bodies[i] = string(step.body(false))
+	}
+	batch.set(Arg{Name: "actions", Text: "[" + strings.Join(bodies, ",") + "]", literal: true})
+	if first.Args.Has("owner") {
+		batch.Set("owner", first.Args.Text("owner"))
+	}
+	return send.whole(ctx, batch)
+}
+
+// ClickAt carries out a click whose element is at a point, and reads all of its answer.
 func ClickAt(ctx context.Context, c *Call, p Point, send Sender) (*Response, error) {
 	if c.usesRightButton() { // PinchTab's click ignores the button
 		for _, kind := range []string{"mouse-down", "mouse-up"} {
@@ -86,7 +116,11 @@ func ClickAt(ctx context.Context, c *Call, p Point, send Sender) (*Response, err
 	}
 	aimed := c.At(p)
 	aimed.SetFlag("humanize", false) // as PinchTab's default, it would take no point
-	return send(ctx, aimed)
+	response, err := send.whole(ctx, aimed)
+	if err == nil && c.Args.On("humanize") && response.Field(c.ResultPath()+"success") == "true" {
+		response.Body, _ = sjson.SetBytes(response.Body, c.ResultPath()+"result.human", true)
+	}
+	return response, err
 }
 
 func (c *Call) usesRightButton() bool {

@@ -12,7 +12,7 @@ func (c *Call) MayTakeFront() bool {
 	case OpTab, OpScreenshot, OpCapture, OpTiming, OpRecordStart, OpScreencast, OpCrawl, OpSolve:
 		return true
 	case OpAction:
-		return !c.Points() && c.Kind() != "fill" && c.Kind() != "select"
+		return !c.Points() && c.Kind() != "fill" && (c.Kind() != "select" || c.Option.Row > 0)
 	}
 	return c.OpensTab() || c.runsScript() || c.Args.On("dismissBanners")
 }

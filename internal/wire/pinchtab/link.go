@@ -50,6 +50,9 @@ func (l *Link) Send(ctx context.Context, r Message) (*Response, error) {
 		if c.ClicksElement() {
 			return clickOnce(ctx, Tab{Link: l, ID: c.Tab}, c, asItIs)
 		}
+		if c.Option.Row > 0 {
+			return chooseByKeys(ctx, Tab{Link: l, ID: c.Tab}, c, asItIs)
+		}
 		return asItIs(ctx, c.withoutTypos().withLineBreaks())
 	}
 	if l.Client.Driver == nil {
