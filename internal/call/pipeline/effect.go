@@ -87,7 +87,7 @@ func checkChoice(ctx context.Context, o outcome) {
 		return
 	}
 	var value string
-	settled := o.resolved.settings.Client.Driver != nil // PinchTab alone does not wait for the page, so a second look must agree
+	settled := o.resolved.settings.Client.Driver != nil && c.WantsPageSettled() // otherwise a second look must agree
 	undone := lacksEffect(ctx, func() (shown bool, err error) {
 		value, err = chosenValue(ctx, o)
 		shown, settled = settled && value == wanted.Value, true

@@ -73,11 +73,7 @@ func (s *subcall) planOption(ctx context.Context, tab pinchtab.Tab, field dom.El
 		return list, refusal.New(refusal.BadRequest, "a list takes no text, so nothing was done").WithHint("Select the option, by its words.")
 	case option.Disabled:
 		return list, refusal.New(refusal.BadRequest, "that option is disabled, so nothing was done").WithHint("Choose another.")
-	case c.Kind() != "select":
-	case option.Position > 0 && option.Row == 0 && !s.Drives():
-		return list, refusal.New(refusal.BadRequest, "this browser would select an earlier option of the same value, so nothing was done").
-			WithHint("Click the option.")
-	case s.Tool != "" || option.Shadowed || option.Position > 0:
+	case c.Kind() == "select" && (s.Tool != "" || option.Shadowed || option.Position > 0):
 		c.Set("value", cmp.Or(option.Value, wanted))
 		c.Option = pinchtab.OptionPlace{Position: option.Position, Row: option.Row}
 	}
@@ -102,12 +98,15 @@ func (s *subcall) planTyping(ctx context.Context, tab pinchtab.Tab, c *pinchtab.
 		focusedFrame.Frame = pinchtab.FocusedFrame
 	}
 	switch focused := describeElement(ctx, focusedFrame, "last::focus"); { // the last is the one inside a shadow root
+	case focused.ReadOnly:
+		return "", refusal.New(refusal.BadRequest, "the focus is on a read-only field, so nothing was typed").
+			WithHint("If it has a picker or a list, click it.")
 	case focused.TakesText || focused.Tag == "input" && focused.HoldsValue:
 		return "", nil
 	case slices.Contains([]string{"a", "button", "input", "select"}, focused.Tag) || slices.Contains(pressedByKeys, focused.Role):
 		return "", refusal.New(refusal.BadRequest, "the focus is on a control that takes no text, so nothing was typed").
 			WithHint("Give the ref of the element to type into, or press single keys.")
-	case focused.ReadsKeys, focused.Tag == "" && describeElement(ctx, tab, "last:css:iframe,frame").Tag == "":
+	case !c.MayPressSpace() && !c.PressesEnter(), focused.ReadsKeys, focused.Tag == "" && describeElement(ctx, tab, "last:css:iframe,frame").Tag == "":
 		return unseen + ".", nil
 	}
 	// The focus may be in a frame or a closed shadow root. Inserted text reaches a field there, and presses no button.

@@ -55,8 +55,7 @@ func (c *call) act(ctx context.Context, steps ...step) error {
 	var done []string
 	last := steps[len(steps)-1]
 	for _, s := range steps {
-		// A choice often has the page draw the rest of its form anew.
-		s.call.AwaitsPage, s.call.Followed = s == last || s.call.Chooses(), s != last
+		s.call.AwaitsPage, s.call.Followed = s == last, s != last
 		response, err := c.do(ctx, s.call)
 		if err == nil && s != last && s.call.Kind() == "select" && !c.pipeline.Drives() {
 			_ = pause(ctx, settle) // the next step sees that the call was cancelled
@@ -233,6 +232,10 @@ type typeArgs struct {
 }
 
 func typeText(ctx context.Context, c *call, in typeArgs) error {
+	// A text for a focus that cannot be seen may be inserted, which would lose that Enter.
+	if line, rest, cut := strings.Cut(in.Text, "\n"); in.Ref == nil && cut && line != "" && rest == "" {
+		in.Text, in.Enter = line, true
+	}
 	typing := step{call: newAction("keyboard-type", "text", in.Text), done: "typed at the focus"}
 	if in.Ref != nil {
 		if err := needTarget(*in.Ref); err != nil {

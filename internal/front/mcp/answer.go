@@ -98,7 +98,7 @@ var elementFaults = []struct {
 }{
 	{regexp.MustCompile(`selector matched no element|no element matches selector`), "Give a ref from the latest list, a CSS selector, or an element's words as in text:Save."},
 	{regexp.MustCompile(`element is hidden|is outside viewport|does not have a layout object`), "Set a checkbox or a dropdown with fill. For anything else, first open or hover over what holds it."},
-	{regexp.MustCompile(`element is occluded`), "Close or finish what lies over it, such as a banner, a menu or a dialog."},
+	{regexp.MustCompile(`element is occluded`), "Close or finish what lies over it, such as a banner, a menu or a dialog. If nothing does, press Enter on it."},
 }
 
 // nextStep is an error's hint, in the terms of the tools.

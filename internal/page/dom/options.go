@@ -17,7 +17,7 @@ type Option struct {
 	// Placeholder is set for one that stands for no choice.
 	Placeholder bool
 	// Position and Row count from 1, and are set only if an earlier option has the same value.
-	// Row is among those at which the arrow keys stop, and is not set unless the list drops down.
+	// Row is among those at which the arrow keys stop in a dropdown, if the markup tells that.
 	Position, Row int
 }
 
@@ -98,11 +98,22 @@ func (l List) rowOf(index int) (row int) {
 		return 0
 	}
 	for _, n := range l.options[:index+1] {
-		if stops(n) {
+		switch {
+		case !stops(n):
+		case n.optionClasses() != l.options[index].optionClasses(): // a style sheet may hide it
+			return 0
+		default:
 			row++
 		}
 	}
 	return row
+}
+
+func (n *Node) optionClasses() string {
+	if n.parent.Tag == "optgroup" {
+		return n.parent.Attr("class") + n.Attr("class")
+	}
+	return n.Attr("class")
 }
 
 func (n *Node) optionEnabled() bool { return !n.Has("disabled") && !n.parent.Has("disabled") }

@@ -34,7 +34,7 @@ var timersScript string
 
 // settling sends a call and, if that asks for it, waits until the page has done what the call set off.
 func (t *tab) settling(ctx context.Context, c *pinchtab.Call, send func() (*pinchtab.Response, error)) (*pinchtab.Response, error) {
-	if !c.AwaitsPage && !c.Args.On("waitNav") {
+	if !c.WantsPageSettled() {
 		return send()
 	}
 	var begun int

@@ -51,6 +51,13 @@ const slow = (ms, event) => { tell(ms + ' ' + event.isTrusted); for (const end =
 				}
 				d.expect(t, "button true", "tiny", "covered")
 			}
+			page = d.open(t, `<label><input type=checkbox style="z-index:-1;position:absolute" onchange="tell('box')"><a href=# onclick="tell('link')">Terms</a> accepted</label>
+<div role=button aria-label=Card style="display:grid;place-items:center;height:99px" onclick="tell(event.target.localName)"><button>Delete</button></div>
+<div><template shadowrootmode=open><div role=tab aria-label=Tab onclick="tell('tab')"><div>Tab</div></div></template></div>`)
+			for _, line := range []string{"checkbox", `button "Card`, `button "Delete`, "tab"} {
+				d.ok(t, `click {"ref":%q}`, page.Ref(t, line))
+			}
+			d.expect(t, "box", "div", "button", "tab")
 			page = d.open(t, host+`<div style="position:fixed;inset:0"><button style="margin:8px" onclick="tell('cover')">Go</button></div>`)
 			d.call(t, `click {"ref":%q}`, page.Refs(`button "Go`)[0]).Refused(t, "action_failed")
 			d.expect(t)
@@ -211,21 +218,31 @@ ondblclick="tell('double')" oncontextmenu="tell('right'); return false">two word
 				d.expect(t, label)
 			}
 			if rows := d.call(t, choose, refNamed(t, page.Text, "Rows"), "Wales"); !launched {
-				mustSay(t, rows.Refused(t, "bad_request").Text, "Click the option")
-				d.ok(t, `click {"ref":"[size] :last-child:is(select > option)"}`)
+				mustSay(t, rows.Refused(t, "no_effect").Text, "same value")
+				d.ok(t, `press {"key":"ArrowDown"}`)
+				d.ok(t, `press {"key":"ArrowDown"}`)
+				d.expect(t, "Jersey", "United States", "Wales")
+			} else {
+				d.expect(t, "Wales")
 			}
-			d.expect(t, "Wales")
 			reply := openPage(t, d.agent, url).post("/actions", `{"actions":[{"kind":"select","selector":"select","value":"United States"}]}`)
 			mustSay(t, reply.Body, `"successful":1`, `"selected":"1"`)
 			d.expect(t, "United States")
-			page = d.open(t, `<select aria-label=Shut onkeypress="return false" onchange="tell(selectedOptions[0].text.trim())">`+options)
-			if shut := d.call(t, choose, refNamed(t, page.Text, "Shut"), "United States"); !launched {
-				mustSay(t, shut.Refused(t, "action_failed").Text, "the option above it")
-				d.ok(t, choose, refNamed(t, page.Text, "Shut"), "Jersey")
-				d.ok(t, `press {"key":"ArrowDown"}`)
-				d.expect(t, "Jersey", "United States")
-			} else {
-				d.expect(t, "United States")
+		})
+		t.Run("options that share a value, in a list that the keys cannot walk", func(t *testing.T) {
+			for _, list := range []string{
+				`onkeypress="return false">`, `style="opacity:0">`, `style="appearance:base-select"><style>::picker(select){appearance:base-select}</style>`,
+				`><option class=gone value=9>Gone`, `><option data-gone value=9>Gone`,
+			} {
+				page := d.open(t, `<style>.gone, [data-gone]{display:none}</style><button onclick="tell(code.value + code.selectedOptions[0].text)">Save</button>
+<select id=code aria-label=Code `+list+`<option value=1>Canada<option value=1>Jamaica<option value=1>Mexico</select>`)
+				save := refNamed(t, page.Text, "Save")
+				if answer := d.call(t, `fill {"fields":[{"ref":"#code","option":"Jamaica"}],"submit":%q}`, save); launched {
+					d.expect(t, "1Jamaica")
+				} else {
+					mustSay(t, answer.Refused(t, "no_effect").Text, "same value")
+					d.expect(t)
+				}
 			}
 		})
 		t.Run("an editor that keeps a text much like the new one", func(t *testing.T) {
@@ -282,7 +299,7 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 			reply = p.post("/actions", `{"stopOnError":true,"actions":[{"kind":"fill","selector":"#q","text":"lost"},{"kind":"click","selector":"button"}]}`)
 			mustSay(t, reply.Body, `"successful":0`, "is empty")
 			d.expect(t)
-			p = openPage(t, d.agent, d.serve(`<select onchange="selectedIndex = 0"><option value="">Plan<option>Paid</select><button onclick="tell('sent')">Send</button>`))
+			p = openPage(t, d.agent, d.serve(`<select onchange="setTimeout(() => selectedIndex = 0, 30)"><option value="">Plan<option>Paid</select><button onclick="tell('sent')">Send</button>`))
 			const choose = `{"kind":"select","selector":"select","value":"Paid"}`
 			mustSay(t, p.post("/actions", `{"stopOnError":true,"actions":[`+choose+`,{"kind":"click","selector":"button"}]}`).Body, `"successful":0`, "no choice again")
 			mustSay(t, p.post("/actions", `{"actions":[`+choose+`]}`).Body, `"successful":1`, "no choice again")
@@ -348,7 +365,7 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 			}
 			frame := func(html string) string { return `<iframe srcdoc='` + html + `'></iframe>` }
 			for _, control := range []string{
-				button, shadow("open", button), `<input type=submit onclick="pressed()">`, `<input type=checkbox onclick="pressed()">`,
+				button, shadow("open", button), `<input readonly>`, `<input type=submit onclick="pressed()">`, `<input type=checkbox onclick="pressed()">`,
 				`<select onchange="pressed()"><option>x<option>a b</select>`, `<div role=switch tabindex=0 onkeydown="pressed()">On</div>`,
 			} {
 				focusOn(control)
@@ -368,6 +385,9 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 					mustLack(t, answer.Text, astray)
 				}
 			}
+			focusOn(frame(`<form onsubmit="top.typed(q.value); return false"><input id=q></form>`))
+			d.ok(t, `type {"text":"a b\n"}`)
+			d.expect(t, "a b")
 			for _, reader := range []string{`<canvas tabindex=0></canvas>`, ``} {
 				focusOn(reader + `<script>onkeydown = (event) => event.key === 'b' && typed('key')</script>`)
 				d.ok(t, `type {"text":"a b"}`)

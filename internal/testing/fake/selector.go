@@ -47,8 +47,8 @@ func (t *tab) query(selector string) (node, error) {
 	return node{}, fmt.Errorf("%s %q: selector matched no element", language, expression)
 }
 
-// cssItem is one selector of a list. A comma between quotes parts nothing.
-var cssItem = regexp.MustCompile(`(?:` + quoted + `|[^,])+`)
+// cssItem is one selector of a list. A comma between quotes or parentheses parts nothing.
+var cssItem = regexp.MustCompile(`(?:` + quoted + `|\([^)]*\)|[^,])+`)
 
 // matchCSS returns the first element, in document order, that any selector of the list matches.
 func matchCSS(root *html.Node, list string) *html.Node {

@@ -16,20 +16,20 @@ import (
 // clickOnce brings the element into view, checks that nothing covers it, and clicks where it is.
 func clickOnce(ctx context.Context, tab Tab, c *Call, send Sender) (*Response, error) {
 	shape := tab.shapeOf(ctx, c.Selector(), c.Args.On("humanize"))
-	point, obstacle, err := pointAt(ctx, c, send)
+	point, obstacle, err := pointAt(ctx, tab, c, send)
 	if point != nil && c.Args.On("humanize") && !shape.wraps {
 		Approach(ctx, c, *point, shape.room, send)
-		point, obstacle, err = pointAt(ctx, c, send) // the element may have moved meanwhile
+		point, obstacle, err = pointAt(ctx, tab, c, send) // the element may have moved meanwhile
 	}
 	switch {
 	case err != nil:
 		return nil, err
 	case obstacle != "":
-		return clickDespite(ctx, tab, c, obstacle, send)
+		return c.NotDone(obstacle)
 	case point == nil:
 	case tab.disabled(ctx, c.Selector()):
 		return c.NotDone("element is disabled")
-	case !shape.wraps:
+	case !shape.wraps && !tab.pointsAtInnerControl(ctx, c.Selector()):
 		return ClickAt(ctx, c, *point, send)
 	case c.Kind() != "click" || c.usesRightButton(): // PinchTab has no script for these
 		return clickLastLine(ctx, tab, c, *point, shape, send)
@@ -49,7 +49,7 @@ var aimFailure = regexp.MustCompile(`(?s)^action (?:hover|mouse-move): (.*)`)
 
 // pointAt moves the pointer onto the call's element. It returns where that is, or
 // why the element cannot be clicked, or neither if PinchTab has not come so far.
-func pointAt(ctx context.Context, c *Call, send Sender) (_ *Point, obstacle string, _ error) {
+func pointAt(ctx context.Context, tab Tab, c *Call, send Sender) (_ *Point, obstacle string, _ error) {
 	// Only the first step looks for what covers the element, and only the second tells the point.
 	response, err := sendSteps(ctx, send, c.Beside("hover"), c.Beside("mouse-move"))
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Response.Fault() == Final {
@@ -59,6 +59,9 @@ func pointAt(ctx context.Context, c *Call, send Sender) (_ *Point, obstacle stri
 	}
 	for _, step := range gjson.GetBytes(response.Body, "results").Array() {
 		if match := aimFailure.FindStringSubmatch(step.Get("error").Str); match != nil {
+			if point, reached := pointDespite(ctx, tab, c, send); reached {
+				return &point, "", nil
+			}
 			return nil, match[1], nil
 		}
 	}
@@ -96,33 +99,25 @@ func (t Tab) shapeOf(ctx context.Context, selector string, wantsRoom bool) (s sh
 // clickLastLine tries the middle and both ends of wrapped text's last line.
 func clickLastLine(ctx context.Context, tab Tab, c *Call, middle Point, s shape, send Sender) (*Response, error) {
 	for _, side := range []float64{0, -1, 1} {
-		if point := (Point{middle.X + side*(s.room.X-s.fontSize/2), middle.Y + s.room.Y - s.fontSize/2}); reaches(ctx, tab, c, point, send) {
+		point := Point{middle.X + side*(s.room.X-s.fontSize/2), middle.Y + s.room.Y - s.fontSize/2}
+		if reaches(ctx, tab, c, point, send) && !tab.pointsAtInnerControl(ctx, c.Selector()) {
 			return ClickAt(ctx, c, point, send)
 		}
 	}
-	return c.NotDone("element is text on several lines, and the pointer did not reach it; give it the focus and use the keyboard")
+	return c.NotDone("element has no place that the pointer can reach; give it the focus and use the keyboard")
 }
 
-// clickDespite checks PinchTab's objection. To it a shadow root's host covers what is inside, and a label the box that it stands for.
-func clickDespite(ctx context.Context, tab Tab, c *Call, obstacle string, send Sender) (*Response, error) {
+// pointDespite checks PinchTab's objection. To it a shadow root's host covers what is inside, and a label the box that it stands for.
+func pointDespite(ctx context.Context, tab Tab, c *Call, send Sender) (_ Point, reached bool) {
 	if c.Selector() == "" {
-		return c.NotDone(obstacle)
+		return Point{}, false
 	}
 	box, err := tab.Box(ctx, c.Selector())
 	point := Point{box.X + max(box.Width/2, 1), box.Y + max(box.Height/2, 1)}
-	if err == nil && c.Args.On("humanize") {
-		Approach(ctx, c, point, Point{box.Width / 2, box.Height / 2}, send)
-	}
-	switch {
-	case err != nil || !reaches(ctx, tab, c, point, send):
-		return c.NotDone(obstacle)
-	case tab.disabled(ctx, c.Selector()):
-		return c.NotDone("element is disabled")
-	}
-	return ClickAt(ctx, c, point, send)
+	return point, err == nil && reaches(ctx, tab, c, point, send)
 }
 
-var tagName = regexp.MustCompile(`^<([a-z][\w-]*)`)
+var tagAndRole = regexp.MustCompile(`^<([a-z][\w-]*)(?:[^>]* (role="\w+"))?`)
 
 // reaches moves the pointer to a point, and reports whether the browser then takes it to be on the call's element.
 func reaches(ctx context.Context, tab Tab, c *Call, point Point, send Sender) bool {
@@ -131,11 +126,14 @@ func reaches(ctx context.Context, tab Tab, c *Call, point Point, send Sender) bo
 		return false
 	}
 	own, _ := tab.Markup(ctx, c.Selector()) // then it has no tag
-	tag := tagName.FindStringSubmatch(own.HTML)
+	tag := tagAndRole.FindStringSubmatch(own.HTML)
 	if tag == nil {
 		return false
 	}
 	hovered := "last:css:" + tag[1] + ":hover"
+	if tag[2] != "" {
+		hovered += "[" + tag[2] + "]"
+	}
 	under, _ := tab.Markup(ctx, hovered) // then it is another
 	if under.HTML != own.HTML {
 		return false
@@ -143,6 +141,17 @@ func reaches(ctx context.Context, tab Tab, c *Call, point Point, send Sender) bo
 	ownBox, _ := tab.Box(ctx, c.Selector())
 	underBox, err := tab.Box(ctx, hovered)
 	return err == nil && ownBox == underBox
+}
+
+// pointsAtInnerControl reports whether a press would go to a control inside the element or its label, such as a card's Delete button.
+func (t Tab) pointsAtInnerControl(ctx context.Context, selector string) bool {
+	const control = "a[href], button, [role=button], [role=link]"
+	inner, err := t.Markup(ctx, "last:css::is(label, "+control+") :is("+control+"):hover")
+	if err != nil || selector == "" {
+		return false
+	}
+	own, err := t.Markup(ctx, selector)
+	return err == nil && !strings.Contains(inner.HTML, own.HTML)
 }
 
 func (t Tab) disabled(ctx context.Context, selector string) bool {

@@ -73,18 +73,6 @@ func (c *Call) Beside(kind string) *Call {
 // Sender has PinchTab carry out a call.
 type Sender func(context.Context, *Call) (*Response, error)
 
-// whole sends a call and reads all of its answer.
-func (send Sender) whole(ctx context.Context, c *Call) (*Response, error) {
-	response, err := send(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	if err := response.Buffer(); err != nil {
-		return nil, &TransportError{err}
-	}
-	return response, nil
-}
-
 // sendSteps runs actions in the first one's tab, as a batch that ends at a failure.
 func sendSteps(ctx context.Context, send Sender, steps ...*Call) (*Response, error) {
 	batch, first := New(http.MethodPost, "/actions"), steps[0]
@@ -98,7 +86,7 @@ func sendSteps(ctx context.Context, send Sender, steps ...*Call) (*Response, err
 	if first.Args.Has("owner") {
 		batch.Set("owner", first.Args.Text("owner"))
 	}
-	return send.whole(ctx, batch)
+	return buffered(send(ctx, batch))
 }
 
 // ClickAt carries out a click whose element is at a point, and reads all of its answer.
@@ -116,7 +104,7 @@ func ClickAt(ctx context.Context, c *Call, p Point, send Sender) (*Response, err
 	}
 	aimed := c.At(p)
 	aimed.SetFlag("humanize", false) // as PinchTab's default, it would take no point
-	response, err := send.whole(ctx, aimed)
+	response, err := buffered(send(ctx, aimed))
 	if err == nil && c.Args.On("humanize") && response.Field(c.ResultPath()+"success") == "true" {
 		response.Body, _ = sjson.SetBytes(response.Body, c.ResultPath()+"result.human", true)
 	}

@@ -99,6 +99,11 @@ func (c *Call) Chooses() bool {
 	return slices.Contains([]string{"select", "check", "uncheck"}, c.Kind())
 }
 
+// WantsPageSettled reports whether a Driver should wait for what the call sets off. A choice often has the rest of its form drawn anew.
+func (c *Call) WantsPageSettled() bool {
+	return c.AwaitsPage || c.Args.On("waitNav") || c.Followed && c.Chooses()
+}
+
 // MovesFocus reports whether the call sends keys after a Tab, and so to another element.
 func (c *Call) MovesFocus() bool {
 	_, afterTab, _ := strings.Cut(c.keystrokes(), "\t")

@@ -50,8 +50,8 @@ func (l *Link) Send(ctx context.Context, r Message) (*Response, error) {
 		if c.ClicksElement() {
 			return clickOnce(ctx, Tab{Link: l, ID: c.Tab}, c, asItIs)
 		}
-		if c.Option.Row > 0 {
-			return chooseByKeys(ctx, Tab{Link: l, ID: c.Tab}, c, asItIs)
+		if c.Option.Position > 0 {
+			return chooseExactly(ctx, Tab{Link: l, ID: c.Tab}, c, asItIs)
 		}
 		return asItIs(ctx, c.withoutTypos().withLineBreaks())
 	}
@@ -91,7 +91,10 @@ func (l *Link) send(ctx context.Context, r Message) (*Response, error) {
 
 // Fetch is Send with the whole answer read.
 func (l *Link) Fetch(ctx context.Context, r Message) (*Response, error) {
-	response, err := l.Send(ctx, r)
+	return buffered(l.Send(ctx, r))
+}
+
+func buffered(response *Response, err error) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
