@@ -33,6 +33,7 @@ func (s *subcall) complete(ctx context.Context, o outcome) error {
 	}
 	tellOfField(o)
 	checkTick(ctx, o)
+	awaitChoice(ctx, o)
 	checkChoice(ctx, o)
 	checkTyping(ctx, o)
 	checkScroll(ctx, o)

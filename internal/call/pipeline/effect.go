@@ -21,6 +21,8 @@ const (
 	// effectTries and effectPause give a page time to show an effect. One that shows at once costs no wait.
 	effectTries = 4
 	effectPause = 100 * time.Millisecond
+	// choicePause lets a page draw its form anew after a choice, where the gate cannot wait for that.
+	choicePause = 700 * time.Millisecond
 	// maxPasswordFields bounds the look-ups for one snapshot.
 	maxPasswordFields = 8
 	// passwordMask is the value that PinchTab lists for a password field, even an empty one.
@@ -37,11 +39,19 @@ func lacksEffect(ctx context.Context, shows func() (bool, error)) bool {
 		if try == effectTries {
 			return true
 		}
-		select {
-		case <-time.After(effectPause):
-		case <-ctx.Done():
+		if !sleep(ctx, effectPause) {
 			return false
 		}
+	}
+}
+
+// sleep reports whether the time has passed before ctx ended.
+func sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
@@ -76,6 +86,13 @@ func checkTick(ctx context.Context, o outcome) {
 		return checked == want, err
 	}) {
 		correct(o, "checked", !want, "the box did not change; it may be disabled, and a radio button is cleared only by checking another")
+	}
+}
+
+// awaitChoice keeps the next step from a field that the page is about to replace.
+func awaitChoice(ctx context.Context, o outcome) {
+	if c := o.plan.call; c.Followed && c.Kind() == "select" && o.resolved.settings.Client.Driver == nil {
+		sleep(ctx, choicePause) // the next step sees that the call was cancelled
 	}
 }
 

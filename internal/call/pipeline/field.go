@@ -87,31 +87,31 @@ var pressedByKeys = []string{
 	"button", "link", "checkbox", "radio", "switch", "tab", "menuitem", "menuitemcheckbox", "menuitemradio", "option", "DisclosureTriangle",
 }
 
-// planTyping keeps a tool's text from a control that would take its keys for commands. It returns a notice if no field is seen to have the focus.
-func (s *subcall) planTyping(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) (notice string, err error) {
+// planTyping keeps a tool's text from a control that would take its keys for commands, and
+// reports whether no field is seen to have the focus.
+func (s *subcall) planTyping(ctx context.Context, tab pinchtab.Tab, c *pinchtab.Call) (unfocused bool, err error) {
 	if s.Tool == "" || c.Kind() != "keyboard-type" {
-		return "", nil
+		return false, nil
 	}
-	const unseen = "No field was seen to have the focus, so look whether the text has arrived. If not, name a field"
+	const byRef = "Give the ref of the element to type into, or press single keys."
+	refuse := func(where, hint string) (bool, error) {
+		return false, refusal.New(refusal.BadRequest, "the focus %s, so nothing was typed", where).WithHint(hint)
+	}
 	focusedFrame := tab
 	if s.Drives() {
 		focusedFrame.Frame = pinchtab.FocusedFrame
 	}
 	switch focused := describeElement(ctx, focusedFrame, "last::focus"); { // the last is the one inside a shadow root
 	case focused.ReadOnly:
-		return "", refusal.New(refusal.BadRequest, "the focus is on a read-only field, so nothing was typed").
-			WithHint("If it has a picker or a list, click it.")
+		return refuse("is on a read-only field", "If it has a picker or a list, click it.")
 	case focused.TakesText || focused.Tag == "input" && focused.HoldsValue:
-		return "", nil
+		return false, nil
 	case slices.Contains([]string{"a", "button", "input", "select"}, focused.Tag) || slices.Contains(pressedByKeys, focused.Role):
-		return "", refusal.New(refusal.BadRequest, "the focus is on a control that takes no text, so nothing was typed").
-			WithHint("Give the ref of the element to type into, or press single keys.")
-	case !c.MayPressSpace() && !c.PressesEnter(), focused.ReadsKeys, focused.Tag == "" && describeElement(ctx, tab, "last:css:iframe,frame").Tag == "":
-		return unseen + ".", nil
+		return refuse("is on a control that takes no text", byRef)
+	case focused.ReadsKeys, focused.Tag == "" && describeElement(ctx, tab, "last:css:iframe,frame").Tag == "":
+		return true, nil
 	}
-	// The focus may be in a frame or a closed shadow root. Inserted text reaches a field there, and presses no button.
-	c.Set("kind", "keyboard-inserttext")
-	return unseen + ", or press single keys.", nil
+	return refuse("may be on a button in a frame or a component, where it cannot be seen", byRef)
 }
 
 // planUnlock turns the fill of a read-only field into giving it the focus, with which a login often ends that.
@@ -189,8 +189,8 @@ func tellOfField(o outcome) {
 	c, field, response := o.plan.call, o.plan.field, o.result.response
 	switch {
 	case !response.OK():
-	case o.plan.focusNotice != "":
-		response.AddNotice(o.plan.focusNotice)
+	case o.plan.unfocused:
+		response.AddNotice("No field was seen to have the focus, so look whether the text has arrived. If not, name a field.")
 	case c.Kind() == "fill" && field.ReadOnly && !field.Picked:
 		response.AddNotice("The field was read-only, so the page may ignore its new text. If it has a picker or a list, click it.")
 	case c.Activates() && o.resolved.element.TakesFiles && o.resolved.settings.Client.Driver == nil:

@@ -28,8 +28,8 @@ type plan struct {
 	list dom.List
 	// unlocks is set if a fill follows once its field has the focus, and submits if the gate sees to its Enter.
 	unlocks, submits bool
-	// focusNotice is set if the call types while no field is seen to have the focus.
-	focusNotice string
+	// unfocused is set if the call types while no field is seen to have the focus.
+	unfocused bool
 	// scrolledFrom is the page's box before a scroll whose effect has to be checked.
 	scrolledFrom *pinchtab.Box
 	// rendering is set if the gate gives a snapshot its format.
@@ -85,7 +85,7 @@ func (s *subcall) prepare(ctx context.Context, r resolved) (p plan, err error) {
 			c.Args.Remove("submit") // it would send the field before the text is typed
 		}
 	}
-	if p.focusNotice, err = s.planTyping(ctx, lease.Tab(), c); err != nil {
+	if p.unfocused, err = s.planTyping(ctx, lease.Tab(), c); err != nil {
 		return p, err
 	}
 	p.scrolledFrom = s.planScroll(ctx, r)

@@ -19,7 +19,7 @@ const (
 	noEffect = "no_effect"
 )
 
-// settle is how long a page gets to respond to Enter, a choice or to a dialog's answer. After a click PinchTab waits.
+// settle is how long a page gets to respond to Enter or to a dialog's answer. After a click PinchTab waits.
 // A gate that drives the browser waits for the page instead.
 var settle = 700 * time.Millisecond
 
@@ -57,9 +57,6 @@ func (c *call) act(ctx context.Context, steps ...step) error {
 	for _, s := range steps {
 		s.call.AwaitsPage, s.call.Followed = s == last, s != last
 		response, err := c.do(ctx, s.call)
-		if err == nil && s != last && s.call.Kind() == "select" && !c.pipeline.Drives() {
-			_ = pause(ctx, settle) // the next step sees that the call was cancelled
-		}
 		if err == nil && response.Field("result.taken") == "true" {
 			c.note("Note: ", response, "result.warning")
 		} else if err == nil && response.Field("result.warning") != "" {
@@ -232,10 +229,6 @@ type typeArgs struct {
 }
 
 func typeText(ctx context.Context, c *call, in typeArgs) error {
-	// A text for a focus that cannot be seen may be inserted, which would lose that Enter.
-	if line, rest, cut := strings.Cut(in.Text, "\n"); in.Ref == nil && cut && line != "" && rest == "" {
-		in.Text, in.Enter = line, true
-	}
 	typing := step{call: newAction("keyboard-type", "text", in.Text), done: "typed at the focus"}
 	if in.Ref != nil {
 		if err := needTarget(*in.Ref); err != nil {

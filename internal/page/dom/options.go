@@ -17,7 +17,7 @@ type Option struct {
 	// Placeholder is set for one that stands for no choice.
 	Placeholder bool
 	// Position and Row count from 1, and are set only if an earlier option has the same value.
-	// Row is among those at which the arrow keys stop in a dropdown, if the markup tells that.
+	// Row is among the enabled ones, and is set only in a dropdown.
 	Position, Row int
 }
 
@@ -92,28 +92,11 @@ func (l List) Find(wanted string, byLabel bool) (_ Option, found bool) {
 	return Option{}, false
 }
 
-func (l List) rowOf(index int) (row int) {
-	stops := func(n *Node) bool { return n.optionEnabled() && !n.Hidden() && !n.parent.Hidden() }
-	if !l.dropsDown || !stops(l.options[index]) {
+func (l List) rowOf(index int) int {
+	if !l.dropsDown {
 		return 0
 	}
-	for _, n := range l.options[:index+1] {
-		switch {
-		case !stops(n):
-		case n.optionClasses() != l.options[index].optionClasses(): // a style sheet may hide it
-			return 0
-		default:
-			row++
-		}
-	}
-	return row
-}
-
-func (n *Node) optionClasses() string {
-	if n.parent.Tag == "optgroup" {
-		return n.parent.Attr("class") + n.Attr("class")
-	}
-	return n.Attr("class")
+	return len(slices.DeleteFunc(slices.Clone(l.options[:index+1]), func(n *Node) bool { return !n.optionEnabled() }))
 }
 
 func (n *Node) optionEnabled() bool { return !n.Has("disabled") && !n.parent.Has("disabled") }

@@ -206,10 +206,10 @@ ondblclick="tell('double')" oncontextmenu="tell('right'); return false">two word
 			d.expect(t, "figs")
 		})
 		t.Run("options that share a value", func(t *testing.T) {
-			const options = `<option value=33>France<option disabled>--<optgroup label=America><option value=1>Canada</optgroup><option hidden>Gone
-<option value=44>Jersey<option value=1>United States<option value=44>Wales</select>`
+			const options = `<option value=33>France<option disabled>--<optgroup label=America><option value=1>Canada</optgroup><option hidden>Gone<option data-gone>Gone too
+<option value=44 class=flag>Jersey<option value=1>United States<option value=44>Wales</select>`
 			const choose = `fill {"fields":[{"ref":%q,"option":%q}]}`
-			url := d.serve(`<style>html{scroll-behavior:smooth}</style><p style="height:3000px"></p>
+			url := d.serve(`<style>html{scroll-behavior:smooth} [data-gone]{display:none}</style><p style="height:3000px"></p>
 <form onsubmit="tell('sent')"><select aria-label=Code onchange="tell(selectedOptions[0].text.trim())">` + options +
 				`<select size=9 aria-label=Rows onchange="tell(selectedOptions[0].text)">` + options + `<button>Send</button></form>`)
 			page := d.ok(t, `navigate {"url":%q}`, url)
@@ -232,9 +232,9 @@ ondblclick="tell('double')" oncontextmenu="tell('right'); return false">two word
 		t.Run("options that share a value, in a list that the keys cannot walk", func(t *testing.T) {
 			for _, list := range []string{
 				`onkeypress="return false">`, `style="opacity:0">`, `style="appearance:base-select"><style>::picker(select){appearance:base-select}</style>`,
-				`><option class=gone value=9>Gone`, `><option data-gone value=9>Gone`,
+				`><optgroup class=gone><option value=9>Gone</optgroup>`,
 			} {
-				page := d.open(t, `<style>.gone, [data-gone]{display:none}</style><button onclick="tell(code.value + code.selectedOptions[0].text)">Save</button>
+				page := d.open(t, `<style>.gone{display:none}</style><button onclick="tell(code.value + code.selectedOptions[0].text)">Save</button>
 <select id=code aria-label=Code `+list+`<option value=1>Canada<option value=1>Jamaica<option value=1>Mexico</select>`)
 				save := refNamed(t, page.Text, "Save")
 				if answer := d.call(t, `fill {"fields":[{"ref":"#code","option":"Jamaica"}],"submit":%q}`, save); launched {
@@ -243,6 +243,13 @@ ondblclick="tell('double')" oncontextmenu="tell('right'); return false">two word
 					mustSay(t, answer.Refused(t, "no_effect").Text, "same value")
 					d.expect(t)
 				}
+			}
+			page := d.open(t, `<iframe srcdoc="<style>[data-gone]{display:none}</style><select aria-label=Framed onchange='top.chosen = selectedOptions[0].text'>
+<option data-gone>Gone<option value=1>Canada<option value=1>Jamaica<option value=1>Mexico</select>"></iframe><button onclick="tell(chosen)">Save</button>`)
+			if answer := d.call(t, `fill {"fields":[{"ref":%q,"option":"Jamaica"}],"submit":%q}`, refNamed(t, page.Text, "Framed"), refNamed(t, page.Text, "Save")); launched {
+				d.expect(t, "Jamaica")
+			} else {
+				mustSay(t, answer.Refused(t, "no_effect").Text, "same value")
 			}
 		})
 		t.Run("an editor that keeps a text much like the new one", func(t *testing.T) {
@@ -266,10 +273,14 @@ ondblclick="tell('double')" oncontextmenu="tell('right'); return false">two word
 			d.expect(t, "6", "9", "\u00a0All\u00a0rows")
 		})
 		t.Run("a choice that has the form drawn anew", func(t *testing.T) {
-			page := d.open(t, `<select aria-label=Kind onchange="const was = note.value; fetch('/form').then(() => setTimeout(() => note.value = was, 150))"><option>Bug<option>Task</select>
+			url := d.serve(`<select aria-label=Kind onchange="const was = note.value; fetch('/form').then(() => setTimeout(() => note.value = was, 150))"><option>Bug<option>Task</select>
 <input id=note aria-label=Note><button onclick="setTimeout(() => tell(note.value), 300)">Save</button>`)
+			page := d.ok(t, `navigate {"url":%q}`, url)
 			d.ok(t, `fill {"fields":[{"ref":%q,"option":"Task"},{"ref":%q,"text":"kept"}],"submit":%q}`, refNamed(t, page.Text, "Kind"), refNamed(t, page.Text, "Note"), refNamed(t, page.Text, "Save"))
 			d.expect(t, "kept")
+			mustOK(t, openPage(t, d.agent, url).post("/actions", `{"actions":[{"kind":"select","selector":"select","value":"Task"},
+{"kind":"fill","selector":"#note","text":"kept too"},{"kind":"click","selector":"button"}]}`))
+			d.expect(t, "kept too")
 		})
 		t.Run("a field that makes a chip of its text gets it once", func(t *testing.T) {
 			page := d.open(t, `<p id=chips>cy@example.test</p><input aria-label=To onchange="chips.textContent = value; tell(value); value += ','" oninput="if (event.isTrusted) tell('typed')">`)
@@ -356,6 +367,7 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 		})
 		t.Run("text at the focus presses nothing", func(t *testing.T) {
 			const astray, button = "No field was seen to have the focus", `<button onclick="top.pressed()">Go</button>`
+			const list = `<select onkeydown="top.pressed()"><option>x<option>a b</select>`
 			focusOn := func(html string) {
 				d.open(t, `<script>pressed = () => tell('pressed'); typed = (text) => tell(text)</script>`+html)
 				d.ok(t, `press {"key":"Tab"}`)
@@ -366,27 +378,25 @@ oninput="if (event.inputType) setTimeout(() => textContent = textContent.replace
 			frame := func(html string) string { return `<iframe srcdoc='` + html + `'></iframe>` }
 			for _, control := range []string{
 				button, shadow("open", button), `<input readonly>`, `<input type=submit onclick="pressed()">`, `<input type=checkbox onclick="pressed()">`,
-				`<select onchange="pressed()"><option>x<option>a b</select>`, `<div role=switch tabindex=0 onkeydown="pressed()">On</div>`,
+				list, `<div role=switch tabindex=0 onkeydown="pressed()">On</div>`,
+				frame(button), frame(list), shadow("closed", button), `<x-go tabindex=0 onkeydown="pressed()">Go</x-go>`,
 			} {
 				focusOn(control)
 				d.call(t, `type {"text":"a b"}`).Refused(t, "bad_request")
+				d.call(t, `type {"text":"a"}`).Refused(t, "bad_request")
 			}
-			for _, unseen := range []string{frame(button), shadow("closed", button), `<x-go tabindex=0 onkeydown="pressed()">Go</x-go>`} {
-				focusOn(unseen)
-				if answer := d.call(t, `type {"text":"a b"}`); !answer.IsError {
-					mustSay(t, answer.Text, astray)
-				}
+			d.expect(t)
+			const field = `<form onsubmit="top.typed(q.value); return false"><input name=q aria-label=Inner></form>`
+			focusOn(shadow("open", field))
+			mustLack(t, d.ok(t, `type {"text":"a b\n"}`).Text, astray)
+			d.expect(t, "a b")
+			focusOn(frame(field))
+			if answer := d.call(t, `type {"text":"a b\n"}`); launched {
+				mustLack(t, answer.OK(t).Text, astray)
+			} else {
+				mustSay(t, answer.Refused(t, "bad_request").Text, "Give the ref")
+				d.ok(t, `type {"ref":%q,"text":"a b","enter":true}`, refNamed(t, d.ok(t, "snapshot").Text, "Inner"))
 			}
-			const field = `<input oninput="if (value.length === 3) top.typed(value)">`
-			for _, reader := range []string{frame(field), shadow("open", field), shadow("closed", field)} {
-				focusOn(reader)
-				answer := d.ok(t, `type {"text":"a b"}`)
-				if d.expect(t, "a b"); launched && reader == frame(field) {
-					mustLack(t, answer.Text, astray)
-				}
-			}
-			focusOn(frame(`<form onsubmit="top.typed(q.value); return false"><input id=q></form>`))
-			d.ok(t, `type {"text":"a b\n"}`)
 			d.expect(t, "a b")
 			for _, reader := range []string{`<canvas tabindex=0></canvas>`, ``} {
 				focusOn(reader + `<script>onkeydown = (event) => event.key === 'b' && typed('key')</script>`)

@@ -86,14 +86,20 @@ func (t Tab) shapeOf(ctx context.Context, selector string, wantsRoom bool) (s sh
 	if selector == "" {
 		return s
 	}
-	computed, _ := inspect[struct{ Styles map[string]string }](ctx, t, "/styles", selector)
-	inline := computed.Styles["display"] == "inline"
+	styles := t.styles(ctx, selector)
+	inline := styles["display"] == "inline"
 	if !inline && !wantsRoom {
 		return s
 	}
 	box, _ := t.Box(ctx, selector)
-	fontSize, _ := strconv.ParseFloat(strings.TrimSuffix(computed.Styles["font-size"], "px"), 64)
+	fontSize, _ := strconv.ParseFloat(strings.TrimSuffix(styles["font-size"], "px"), 64)
 	return shape{Point{box.Width / 2, box.Height / 2}, inline && box.Height > 2*fontSize, fontSize}
+}
+
+// styles are an element's computed ones, or none if they cannot be looked up.
+func (t Tab) styles(ctx context.Context, selector string) map[string]string {
+	computed, _ := inspect[struct{ Styles map[string]string }](ctx, t, "/styles", selector)
+	return computed.Styles
 }
 
 // clickLastLine tries the middle and both ends of wrapped text's last line.
